@@ -1,0 +1,43 @@
+//! What every call in one job shares.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use parking_lot::Mutex;
+use value::Map;
+
+#[derive(Default)]
+pub struct Job {
+    /// Empty for work that is no job, such as compiling pillar on the master.
+    pub jid: String,
+    /// The fields that it was published with (`fun`, `tgt`, `user` …): Salt's `__pub_*`.
+    pub published: Map,
+    retcode: AtomicI32,
+    shared: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Job {
+    pub fn new(jid: impl Into<String>, published: Map) -> Self {
+        Self { jid: jid.into(), published, ..Self::default() }
+    }
+
+    pub fn retcode(&self) -> i32 {
+        self.retcode.load(Ordering::Relaxed)
+    }
+
+    /// Sets the code that the job ends with. The last call wins.
+    pub fn set_retcode(&self, retcode: i32) {
+        self.retcode.store(retcode, Ordering::Relaxed);
+    }
+
+    /// The job's one `T`, made on first use: Salt's `__context__`, for caches and the like.
+    pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let mut shared = self.shared.lock();
+        shared.iter().find_map(|item| item.clone().downcast().ok()).unwrap_or_else(|| {
+            let item = Arc::<T>::default();
+            shared.push(item.clone());
+            item
+        })
+    }
+}

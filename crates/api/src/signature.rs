@@ -1,0 +1,80 @@
+//! What a function takes, as declared once for binding, `sys.doc` and the reference.
+
+use value::Value;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Signature {
+    /// The full name, such as `file.managed`.
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub params: &'static [Param],
+    /// Salt takes `**kwargs` here, so trees pass strays: one is a warning and not an error.
+    pub open: bool,
+    /// It was declared on a [`Probe`](crate::Probe), so it cannot write.
+    pub read_only: bool,
+    /// It is quick and harmless enough to answer inside the minion daemon.
+    pub inline: bool,
+    /// The outputter that suits its result.
+    pub outputter: Option<&'static str>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Param {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub kind: ParamKind,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum ParamKind {
+    Required,
+    Optional {
+        default: fn() -> Value,
+    },
+    /// Python's `*args`.
+    Rest,
+    /// Python's `**kwargs`.
+    Keywords,
+    /// Parameters shared with other functions.
+    Group(&'static [Param]),
+    /// Salt has it and we lack it: switching it on is an error.
+    Unsupported,
+    /// Salt takes it and does nothing with it on Linux, and neither do we.
+    Inert,
+}
+
+impl Signature {
+    /// The parameters in order, with groups opened.
+    pub fn parameters(&self) -> Vec<&'static Param> {
+        fn open(params: &'static [Param]) -> Vec<&'static Param> {
+            let members = |param: &'static Param| match param.kind {
+                ParamKind::Group(group) => open(group),
+                _ => vec![param],
+            };
+            params.iter().flat_map(members).collect()
+        }
+        open(self.params)
+    }
+
+    /// The parameter that a keyword argument of this name would set.
+    pub fn parameter(&self, name: &str) -> Option<&'static Param> {
+        fn find(params: &'static [Param], name: &str) -> Option<&'static Param> {
+            params.iter().find_map(|param| match param.kind {
+                ParamKind::Group(group) => find(group, name),
+                ParamKind::Rest | ParamKind::Keywords => None,
+                _ => (param.name == name).then_some(param),
+            })
+        }
+        find(self.params, name)
+    }
+
+    /// Whether it makes use of keyword arguments of any name.
+    pub fn takes_any_keyword(&self) -> bool {
+        self.parameters().iter().any(|param| matches!(param.kind, ParamKind::Keywords))
+    }
+
+    /// The parameter that a mistyped name is nearest to.
+    pub fn nearest_parameter(&self, typed: &str) -> Option<&'static str> {
+        crate::nearest(typed, self.parameters().iter().map(|param| param.name))
+    }
+}

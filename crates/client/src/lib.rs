@@ -1,0 +1,1 @@
+//! Publishes jobs and gathers their returns.

@@ -1,0 +1,11 @@
+use crate::setting::settings;
+
+settings! {
+    /// Minion
+    pub struct Minion for Minion {
+        /// `local` takes states and pillar from this host's own roots, with no master.
+        file_client: String = "remote",
+        /// The master's port for requests.
+        master_port: u16 = 4506,
+    }
+}

@@ -1,0 +1,1 @@
+//! Serves salt:// paths from local roots.

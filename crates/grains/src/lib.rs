@@ -1,0 +1,1 @@
+//! Collects facts about this machine.

@@ -1,0 +1,1 @@
+//! File, process and account operations that functions and states share.

@@ -1,0 +1,1 @@
+//! Starts a throwaway master and minions on loopback.

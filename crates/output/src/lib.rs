@@ -1,0 +1,1 @@
+//! Outputters: a value in, text out.

@@ -1,0 +1,1 @@
+//! Compiles one minion's pillar.

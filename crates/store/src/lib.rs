@@ -1,0 +1,1 @@
+//! The master's data: keys, jobs and what it knows of minions.

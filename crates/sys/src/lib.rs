@@ -1,0 +1,1 @@
+//! Raw operating system calls.

@@ -1,0 +1,1 @@
+//! Parses a target and matches it against one minion's data.

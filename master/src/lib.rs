@@ -1,0 +1,1 @@
+//! The master: authentication, requests and the event bus.

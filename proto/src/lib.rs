@@ -1,0 +1,1 @@
+//! Salt's wire protocol: messages, cryptography and the ZeroMQ transport.
