@@ -1,1 +1,3 @@
 //! Raw operating system calls.
+
+pub mod atomic;
