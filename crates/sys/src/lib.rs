@@ -1,3 +1,5 @@
 //! Raw operating system calls.
 
+pub mod account;
 pub mod atomic;
+pub mod process;
