@@ -4,16 +4,27 @@
 //! It compares, hashes and prints as the same data would in Python, because users' trees and
 //! scripts can see all three.
 
+pub mod argument;
 mod compare;
 mod convert;
 mod from_value;
+pub mod json;
+pub mod lookup;
 mod map;
+pub mod merge;
+pub mod msgpack;
 pub mod repr;
+mod tree;
 mod value;
+pub mod yaml;
 
 pub use from_value::{ConvertError, FromValue, OneOrMany};
 pub use map::{Key, Map};
+pub use tree::Tree;
 pub use value::Value;
+
+/// How deeply any format may nest. Code that walks a value recurses, and relies on this.
+pub const MAX_DEPTH: usize = 200;
 
 /// Builds a [`Map`]: `map! { "name" => "nginx", "pid" => 42 }`.
 #[macro_export]

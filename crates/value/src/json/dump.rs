@@ -1,0 +1,148 @@
+//! Writing JSON.
+
+use std::fmt::Write;
+
+use crate::{Map, Value, repr};
+
+/// The options of Python's `json.dumps`, with its defaults.
+#[derive(Debug, Clone, Copy)]
+pub struct Style<'a> {
+    /// Spaces for each level. With any indent, even 0, every item gets a line.
+    pub indent: Option<usize>,
+    pub sort_keys: bool,
+    pub ensure_ascii: bool,
+    /// What stands between items, and between a key and its value.
+    pub separators: Option<(&'a str, &'a str)>,
+}
+
+impl Default for Style<'_> {
+    fn default() -> Self {
+        Self { indent: None, sort_keys: false, ensure_ascii: true, separators: None }
+    }
+}
+
+/// Wider indents are a mistake, and would only use up memory.
+const MAX_INDENT: usize = 256;
+
+/// `json.dumps(value)`.
+pub fn dump(value: &Value) -> String {
+    dump_with(value, &Style::default())
+}
+
+/// Bytes, which JSON lacks, are written as text if they are UTF-8, and else as Python prints them.
+pub fn dump_with(value: &Value, style: &Style) -> String {
+    let default = (if style.indent.is_some() { "," } else { ", " }, ": ");
+    let (comma, colon) = style.separators.unwrap_or(default);
+    let mut writer = Writer { out: String::new(), style, comma, colon };
+    writer.value(value, 0);
+    writer.out
+}
+
+struct Writer<'a> {
+    out: String,
+    style: &'a Style<'a>,
+    comma: &'a str,
+    colon: &'a str,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, value: &Value, depth: usize) {
+        match value {
+            Value::Null => self.out.push_str("null"),
+            Value::Bool(flag) => _ = write!(self.out, "{flag}"),
+            Value::Int(number) => _ = write!(self.out, "{number}"),
+            Value::Float(number) => self.out.push_str(match repr::float(*number).as_str() {
+                "nan" => "NaN",
+                "inf" => "Infinity",
+                "-inf" => "-Infinity",
+                digits => digits,
+            }),
+            Value::Str(text) => self.string(text),
+            Value::Bytes(bytes) => self.string(&Value::text_or_bytes(bytes).to_string()),
+            Value::List(items) | Value::Tuple(items) => self.list(items, depth),
+            Value::Map(map) if self.style.sort_keys => {
+                let mut sorted = map.clone();
+                sorted.sort_keys();
+                self.map(&sorted, depth);
+            }
+            Value::Map(map) => self.map(map, depth),
+        }
+    }
+
+    fn list(&mut self, items: &[Value], depth: usize) {
+        self.out.push('[');
+        for (index, item) in items.iter().enumerate() {
+            self.separate(index > 0, depth + 1);
+            self.value(item, depth + 1);
+        }
+        if !items.is_empty() {
+            self.separate(false, depth);
+        }
+        self.out.push(']');
+    }
+
+    fn map(&mut self, map: &Map, depth: usize) {
+        self.out.push('{');
+        for (index, (key, value)) in map.iter().enumerate() {
+            self.separate(index > 0, depth + 1);
+            match key {
+                Value::Str(_) | Value::Bytes(_) => self.value(key, depth),
+                _ => self.string(&dump(key)),
+            }
+            self.out.push_str(self.colon);
+            self.value(value, depth + 1);
+        }
+        if !map.is_empty() {
+            self.separate(false, depth);
+        }
+        self.out.push('}');
+    }
+
+    fn separate(&mut self, comma: bool, depth: usize) {
+        if comma {
+            self.out.push_str(self.comma);
+        }
+        if let Some(indent) = self.style.indent {
+            self.out.push('\n');
+            self.out.extend(std::iter::repeat_n(' ', indent.min(MAX_INDENT) * depth));
+        }
+    }
+
+    fn string(&mut self, text: &str) {
+        self.out.push('"');
+        for c in text.chars() {
+            match c {
+                '"' | '\\' => self.out.extend(['\\', c]),
+                '\n' => self.out.push_str("\\n"),
+                '\r' => self.out.push_str("\\r"),
+                '\t' => self.out.push_str("\\t"),
+                '\u{8}' => self.out.push_str("\\b"),
+                '\u{c}' => self.out.push_str("\\f"),
+                ' '..='~' => self.out.push(c),
+                '\u{7f}'.. if !self.style.ensure_ascii => self.out.push(c),
+                _ => {
+                    for unit in c.encode_utf16(&mut [0; 2]) {
+                        _ = write!(self.out, "\\u{unit:04x}");
+                    }
+                }
+            }
+        }
+        self.out.push('"');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Style, dump, dump_with};
+    use crate::{Value, list, map};
+
+    #[test]
+    fn lays_out_as_python_does() {
+        let value = Value::from(map! { "é😀" => list![1.0, f64::NAN], "a" => map! {} });
+        assert_eq!(dump(&value), r#"{"\u00e9\ud83d\ude00": [1.0, NaN], "a": {}}"#);
+        let style =
+            Style { indent: Some(1), sort_keys: true, ensure_ascii: false, separators: None };
+        assert_eq!(dump_with(&value, &style), "{\n \"a\": {},\n \"é😀\": [\n  1.0,\n  NaN\n ]\n}");
+        assert_eq!(dump(&map! { 2 => (), () => true }.into()), r#"{"2": null, "null": true}"#);
+    }
+}
