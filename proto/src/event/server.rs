@@ -1,0 +1,226 @@
+//! A daemon's end of its bus.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use socket2::{Domain, SockAddr, Socket, Type};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::{Decoder, Event, Framing, Sockets};
+use crate::Result;
+
+/// Events that writers may be ahead of the daemon by, before they have to wait.
+const INBOX: usize = 256;
+/// The pause after `accept` has failed, most likely for want of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Clone)]
+pub struct BusOptions {
+    /// What readers are sent.
+    pub framing: Framing,
+    /// The mode of the socket that readers connect to. The other is always `0600`.
+    pub publish_mode: u32,
+    /// A reader that falls this far behind is disconnected.
+    pub queue_bytes: usize,
+}
+
+impl Default for BusOptions {
+    fn default() -> Self {
+        Self { framing: Framing::Bare, publish_mode: 0o600, queue_bytes: 256 << 20 }
+    }
+}
+
+/// Dropping it closes and removes both sockets.
+pub struct Bus {
+    readers: Arc<Readers>,
+    sockets: Sockets,
+    _acceptors: JoinSet<()>,
+}
+
+struct Readers {
+    listener: UnixListener,
+    options: BusOptions,
+    runtime: Handle,
+    queues: Mutex<Vec<Queue>>,
+}
+
+/// The channel is unbounded in events because `waiting` bounds it in bytes.
+struct Queue {
+    sender: mpsc::UnboundedSender<Arc<[u8]>>,
+    waiting: Arc<AtomicUsize>,
+}
+
+impl Bus {
+    /// What writers send goes to every reader, and then to the returned channel, which must be
+    /// drained or dropped. Needs a tokio runtime.
+    pub fn bind(
+        sockets: &Sockets,
+        options: &BusOptions,
+    ) -> io::Result<(Self, mpsc::Receiver<Event>)> {
+        let readers = Arc::new(Readers {
+            listener: listen(&sockets.publish, options.publish_mode)?,
+            options: options.clone(),
+            runtime: Handle::current(),
+            queues: Mutex::default(),
+        });
+        let publish = tokio::net::UnixListener::from_std(readers.listener.try_clone()?)?;
+        let pull = tokio::net::UnixListener::from_std(listen(&sockets.pull, 0o600)?)?;
+        let (inbox, events) = mpsc::channel(INBOX);
+        let mut acceptors = JoinSet::new();
+        acceptors.spawn(accept_readers(publish, readers.clone()));
+        acceptors.spawn(accept_writers(pull, readers.clone(), inbox));
+        Ok((Self { readers, sockets: sockets.clone(), _acceptors: acceptors }, events))
+    }
+
+    /// Sends an event to every reader. It never waits, and any thread may call it.
+    pub fn fire(&self, event: &Event) {
+        self.readers.fire(event);
+    }
+}
+
+impl Drop for Bus {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.sockets.publish);
+        let _ = fs::remove_file(&self.sockets.pull);
+    }
+}
+
+/// Sets the mode before listening, so that nobody can connect under a looser one.
+fn listen(path: &Path, mode: u32) -> io::Result<UnixListener> {
+    let bind = || {
+        if std::os::unix::net::UnixStream::connect(path).is_ok() {
+            return Err(io::Error::new(
+                ErrorKind::AddrInUse,
+                "another daemon is using this socket",
+            ));
+        }
+        let folder = path.parent().unwrap_or(Path::new("."));
+        DirBuilder::new().recursive(true).mode(0o755).create(folder)?;
+        let _ = fs::remove_file(path);
+        let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+        socket.bind(&SockAddr::unix(path)?)?;
+        fs::set_permissions(path, Permissions::from_mode(mode))?;
+        socket.set_nonblocking(true)?;
+        socket.listen(1024)?;
+        Ok(socket.into())
+    };
+    bind().map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+}
+
+impl Readers {
+    fn fire(&self, event: &Event) {
+        let mut queues = self.queues.lock();
+        // A command connects and then publishes. It must not miss the answer for waiting here.
+        while let Ok((stream, _)) = self.listener.accept() {
+            self.admit(&mut queues, stream);
+        }
+        if queues.is_empty() {
+            return;
+        }
+        let encoded = Arc::<[u8]>::from(event.encode(self.options.framing));
+        queues.retain(|queue| {
+            let behind = queue.waiting.fetch_add(encoded.len(), Ordering::Relaxed);
+            if behind > self.options.queue_bytes {
+                tracing::warn!("Disconnected an event reader that was {behind} bytes behind");
+                return false;
+            }
+            queue.sender.send(encoded.clone()).is_ok()
+        });
+    }
+
+    fn admit(&self, queues: &mut Vec<Queue>, stream: std::os::unix::net::UnixStream) {
+        let ((sender, events), waiting) = (mpsc::unbounded_channel(), Arc::default());
+        self.runtime.spawn(serve_reader(stream, events, Arc::clone(&waiting)));
+        queues.retain(|queue| !queue.sender.is_closed());
+        queues.push(Queue { sender, waiting });
+    }
+}
+
+async fn accept_readers(listener: tokio::net::UnixListener, readers: Arc<Readers>) {
+    loop {
+        let admitted = std::future::poll_fn(|context| {
+            // Under the lock, so that no event falls between accepting and queueing.
+            let mut queues = readers.queues.lock();
+            listener.poll_accept(context).map(|accepted| {
+                readers.admit(&mut queues, accepted?.0.into_std()?);
+                io::Result::Ok(())
+            })
+        });
+        if admitted.await.is_err() {
+            tokio::time::sleep(ACCEPT_PAUSE).await;
+        }
+    }
+}
+
+async fn serve_reader(
+    stream: std::os::unix::net::UnixStream,
+    mut events: mpsc::UnboundedReceiver<Arc<[u8]>>,
+    waiting: Arc<AtomicUsize>,
+) -> io::Result<()> {
+    stream.set_nonblocking(true)?;
+    let mut stream = UnixStream::from_std(stream)?;
+    loop {
+        let event = tokio::select! {
+            event = events.recv() => event,
+            // Readers send nothing, so this is one hanging up.
+            _ = stream.read_u8() => None,
+        };
+        let Some(event) = event else { return Ok(()) };
+        let mut writing = std::pin::pin!(stream.write_all(&event));
+        // One that has stopped reading must not hold its queue after it has been dropped.
+        while tokio::time::timeout(Duration::from_secs(1), &mut writing).await.is_err() {
+            if events.is_closed() {
+                return Ok(());
+            }
+        }
+        waiting.fetch_sub(event.len(), Ordering::Relaxed);
+    }
+}
+
+async fn accept_writers(
+    listener: tokio::net::UnixListener,
+    readers: Arc<Readers>,
+    inbox: mpsc::Sender<Event>,
+) {
+    let mut writers = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) => drop(writers.spawn(serve_writer(stream, readers.clone(), inbox.clone()))),
+                Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
+            },
+            Some(ended) = writers.join_next() => {
+                if let Ok(Err(error)) = ended {
+                    tracing::warn!("Dropped a writer on the event bus: {error}");
+                }
+            }
+        }
+    }
+}
+
+async fn serve_writer(
+    mut stream: UnixStream,
+    readers: Arc<Readers>,
+    inbox: mpsc::Sender<Event>,
+) -> Result<()> {
+    let mut decoder = Decoder::default();
+    while stream.read_buf(decoder.inlet()).await? > 0 {
+        while let Some(event) = decoder.next_event()? {
+            readers.fire(&event);
+            // It fails only when the daemon has no interest in events.
+            let _ = inbox.send(event).await;
+        }
+    }
+    Ok(())
+}

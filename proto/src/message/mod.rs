@@ -1,0 +1,32 @@
+//! What masters, minions and commands say to each other. Each message can be written and read.
+
+mod clear;
+mod envelope;
+mod fields;
+mod pillar;
+mod publish;
+mod request;
+mod sealed;
+mod sign_in;
+#[cfg(test)]
+mod tests;
+
+pub use clear::{ClearRequest, Credentials, Publish, PublishReply};
+pub use envelope::{Envelope, Unreadable, bad_load, wrap_clear};
+pub use fields::Blob;
+pub use publish::{Job, Publication};
+pub use request::{EventBatch, Request, Return};
+pub use sealed::{Opened, Outgoing, Sealed, Session};
+pub use sign_in::{Answer, Grant, Granted, PublishKey, Refusal, SignIn, SignInReply};
+use value::{Value, msgpack};
+
+use crate::{Error, Result};
+
+pub fn pack(value: &Value) -> Vec<u8> {
+    msgpack::encode(value)
+}
+
+/// Reads as Salt reads the network: any string that is UTF-8 is text, and any other is bytes.
+pub fn unpack(bytes: &[u8]) -> Result<Value> {
+    msgpack::decode(bytes, msgpack::Strings::TextOrBytes).map_err(Error::malformed)
+}

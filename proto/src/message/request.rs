@@ -1,0 +1,204 @@
+//! Everything that a signed-in minion or syndic can ask of its master.
+
+use value::{Map, Value, map};
+
+use super::Blob;
+use super::fields::{field, put, take};
+use crate::{Jid, Result};
+
+/// Fields that the sealing adds to every request.
+const SEALING_FIELDS: [&str; 4] = ["cmd", "id", "ts", "sig"];
+
+macro_rules! requests {
+    ($($(#[doc = $doc:literal])* $variant:ident = $cmd:literal { $($field:ident: $ty:ty),* $(,)? })+) => {
+        /// A closed set: no command is ever looked up by name. Fields have their names on the wire.
+        /// None of them says who is asking, which only [`Opened::id`](super::Opened) can.
+        #[derive(Clone, PartialEq)]
+        pub enum Request {
+            Return(Return),
+            Events(EventBatch),
+            $($(#[doc = $doc])* $variant { $($field: $ty),* },)+
+        }
+
+        impl Request {
+            pub fn command(&self) -> &'static str {
+                match self {
+                    Self::Return(_) => "_return",
+                    Self::Events(_) => "_minion_event",
+                    $(Self::$variant { .. } => $cmd,)+
+                }
+            }
+
+            /// `None` for a command that does not exist.
+            pub fn parse(load: &Map) -> Result<Option<Self>> {
+                Ok(Some(match load.get_str("cmd") {
+                    Some("_return") => Self::Return(Return::parse(load.clone())?),
+                    Some("_minion_event") => Self::Events(EventBatch::parse(load)?),
+                    $(Some($cmd) => Self::$variant { $($field: field(load, stringify!($field))?),* },)+
+                    _ => return Ok(None),
+                }))
+            }
+
+            pub fn to_load(&self) -> Map {
+                let mut load = map! { "cmd" => self.command() };
+                match self {
+                    Self::Return(it) => load.extend(it.to_load()),
+                    Self::Events(it) => load.extend(it.to_load()),
+                    $(Self::$variant { $($field),* } => {
+                        $(write_field(&mut load, stringify!($field), $field.clone());)*
+                    })+
+                }
+                load
+            }
+        }
+    };
+}
+
+/// Salt's pillar handler wants these present even when they are nil.
+fn write_field(load: &mut Map, name: &str, value: impl Into<Value>) {
+    match name {
+        "saltenv" | "pillarenv" => drop(load.insert(name, value)),
+        _ => put(load, name, value),
+    }
+}
+
+requests! {
+    /// Answer it with [`Opened::pillar_reply`](super::Opened).
+    Pillar = "_pillar" {
+        grains: Map,
+        saltenv: Option<String>,
+        pillarenv: Option<String>,
+        pillar_override: Map,
+        extra_minion_data: Map,
+        ext: Value,
+        clean_cache: bool,
+        ver: Option<String>,
+    }
+    MasterOpts = "_master_opts" { env_only: bool }
+    /// `opts` is the minion's own account of its configuration.
+    MasterTops = "_master_tops" { opts: Map }
+
+    FileEnvs = "_file_envs" {}
+    FileList = "_file_list" { saltenv: String, prefix: Option<String> }
+    DirList = "_dir_list" { saltenv: String, prefix: Option<String> }
+    EmptyDirList = "_file_list_emptydirs" { saltenv: String, prefix: Option<String> }
+    SymlinkList = "_symlink_list" { saltenv: String, prefix: Option<String> }
+    FileHash = "_file_hash" { path: String, saltenv: String }
+    FileFind = "_file_find" { path: String, saltenv: String }
+    FileHashAndStat = "_file_hash_and_stat" { path: String, saltenv: String }
+    /// One chunk, from the offset `loc`.
+    ServeFile = "_serve_file" { path: String, saltenv: String, loc: u64, gzip: Option<u32> }
+    /// One chunk of `cp.push`. `path` is a list of components.
+    FileReceive = "_file_recv" { path: Vec<String>, loc: u64, data: Blob, size: Option<u64> }
+
+    Mine = "_mine" { data: Map, clear: bool }
+    MineDelete = "_mine_delete" { fun: String }
+    MineFlush = "_mine_flush" {}
+    /// `fun` is a name, a list of names, or names separated by commas.
+    MineGet = "_mine_get" { tgt: Value, tgt_type: Option<String>, fun: Value }
+
+    /// Publishes for a peer, and answers at once with the job's id.
+    PeerPublish = "minion_pub" {
+        fun: Value,
+        arg: Vec<Value>,
+        tgt: Value,
+        tgt_type: Option<String>,
+        ret: Option<String>,
+        tmo: Value,
+        form: Option<String>,
+        no_parse: bool,
+    }
+    /// Publishes for a peer, and answers with the returns.
+    PeerPublishAndWait = "minion_publish" {
+        fun: Value,
+        arg: Vec<Value>,
+        tgt: Value,
+        tgt_type: Option<String>,
+        ret: Option<String>,
+        tmo: Value,
+        form: Option<String>,
+        no_parse: bool,
+    }
+    PeerReturns = "pub_ret" { jid: Jid }
+    PeerRunner = "minion_runner" { fun: String, arg: Vec<Value>, tmo: Value, no_parse: bool }
+
+    RevokeAuth = "revoke_auth" { preserve_minion_cache: bool }
+    RegisterResources = "_register_resources" { resources: Value, resource_grains: Value }
+    SyndicReturn = "_syndic_return" { load: Value }
+}
+
+/// A job's result. For a compound job, `value`, `retcode` and `success` hold one for each function.
+#[derive(Clone, PartialEq)]
+pub struct Return {
+    /// May be [`Jid::unassigned`], or `nocache`.
+    pub jid: Jid,
+    pub fun: Value,
+    pub fun_args: Value,
+    pub value: Value,
+    pub retcode: Value,
+    pub success: Value,
+    /// The optional fields: `user`, `out`, `metadata`, `master_id`, `resource_id` …
+    pub extra: Map,
+}
+
+impl Return {
+    pub fn parse(mut load: Map) -> Result<Self> {
+        load.retain(|name, _| !SEALING_FIELDS.iter().any(|sealing| name == sealing));
+        Ok(Self {
+            jid: take(&mut load, "jid")?,
+            fun: take(&mut load, "fun")?,
+            fun_args: take(&mut load, "fun_args")?,
+            value: take(&mut load, "return")?,
+            retcode: take(&mut load, "retcode")?,
+            success: take(&mut load, "success")?,
+            extra: load,
+        })
+    }
+
+    pub fn to_load(&self) -> Map {
+        let mut load = Map::new();
+        put(&mut load, "success", &self.success);
+        load.insert("return", &self.value);
+        put(&mut load, "retcode", &self.retcode);
+        load.insert("jid", &self.jid);
+        put(&mut load, "fun", &self.fun);
+        put(&mut load, "fun_args", &self.fun_args);
+        load.extend(&self.extra);
+        load
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub enum EventBatch {
+    /// The whole request, with `data` inside it, becomes the event's data.
+    One { tag: String, data: Value, pretag: Option<String> },
+    /// Each becomes an event as it is.
+    Many { events: Vec<(String, Value)>, pretag: Option<String> },
+}
+
+impl EventBatch {
+    fn parse(load: &Map) -> Result<Self> {
+        let pretag = field(load, "pretag")?;
+        if !load.contains_key("events") {
+            return Ok(Self::One { tag: field(load, "tag")?, data: field(load, "data")?, pretag });
+        }
+        // Salt's master fires an entry that has no `data` whole.
+        let read = |event: Map| {
+            Ok((field(&event, "tag")?, event.get("data").cloned().unwrap_or_else(|| event.into())))
+        };
+        let events = field::<Vec<Map>>(load, "events")?.into_iter().map(read);
+        Ok(Self::Many { events: events.collect::<Result<_>>()?, pretag })
+    }
+
+    fn to_load(&self) -> Map {
+        match self {
+            Self::One { tag, data, pretag } => {
+                map! { "pretag" => pretag.as_ref(), "data" => data, "tag" => tag }
+            }
+            Self::Many { events, pretag } => {
+                let events = events.iter().map(|(tag, data)| map! { "tag" => tag, "data" => data });
+                map! { "pretag" => pretag.as_ref(), "events" => events.collect::<Value>() }
+            }
+        }
+    }
+}
