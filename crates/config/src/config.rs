@@ -58,6 +58,8 @@ config! {
     logging: Logging,
     output: Output,
     files: FileServer,
+    http: Http,
+    managed_files: ManagedFiles,
     render: Render,
     states: States,
     pillar: Pillar,

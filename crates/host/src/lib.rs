@@ -1,4 +1,10 @@
 //! File, process and account operations that functions and states share.
 
 pub mod account;
+pub mod diff;
+pub mod encoding;
+pub mod file;
+pub mod http;
 pub mod process;
+pub mod source;
+pub mod url;

@@ -2,7 +2,9 @@
 
 mod common;
 mod files;
+mod http;
 mod logging;
+mod managed_files;
 mod master;
 mod minion;
 mod output;
@@ -12,7 +14,9 @@ mod states;
 
 pub use common::*;
 pub use files::*;
+pub use http::*;
 pub use logging::*;
+pub use managed_files::*;
 pub use master::*;
 pub use minion::*;
 pub use output::*;
