@@ -1,1 +1,13 @@
-//! Python's regular expressions and shell globs.
+//! Python's regular expressions and shell globs. Every pattern that a user writes goes through here.
+
+mod flags;
+mod found;
+pub mod glob;
+mod regex;
+mod template;
+mod translate;
+
+pub use flags::Flags;
+pub use found::Match;
+pub use regex::{Error, Regex, escape};
+pub use template::Template;
