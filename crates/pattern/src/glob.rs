@@ -96,8 +96,10 @@ fn walk(pattern: &str, recursive: bool) -> Vec<PathBuf> {
 
 fn children(directory: &Path, pattern: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(Path::new(".").join(directory)).into_iter().flatten().flatten();
-    let wanted = |name: &str| (pattern.starts_with('.') || !name.starts_with('.')) && matches(pattern, name);
-    let names = entries.map(|entry| entry.file_name()).filter(|name| wanted(&name.to_string_lossy()));
+    let wanted =
+        |name: &str| (pattern.starts_with('.') || !name.starts_with('.')) && matches(pattern, name);
+    let names =
+        entries.map(|entry| entry.file_name()).filter(|name| wanted(&name.to_string_lossy()));
     names.map(|name| directory.join(name)).collect()
 }
 

@@ -35,7 +35,10 @@ pub struct Regex {
 }
 
 fn compile(source: &str, pattern: &str, not_empty: bool) -> Result<Engine> {
-    let built = RegexBuilder::new(pattern).backtrack_limit(BACKTRACK_LIMIT).find_not_empty(not_empty).build();
+    let built = RegexBuilder::new(pattern)
+        .backtrack_limit(BACKTRACK_LIMIT)
+        .find_not_empty(not_empty)
+        .build();
     built.map_err(|error| Error::Syntax { pattern: source.into(), problem: error.to_string() })
 }
 
@@ -45,9 +48,16 @@ impl Regex {
     }
 
     pub fn with_flags(pattern: &str, flags: Flags) -> Result<Self> {
-        let translation = translate(pattern, flags).map_err(|problem| Error::Syntax { pattern: pattern.into(), problem })?;
+        let translation = translate(pattern, flags)
+            .map_err(|problem| Error::Syntax { pattern: pattern.into(), problem })?;
         let engine = compile(pattern, &translation.pattern, false)?;
-        Ok(Self { source: pattern.into(), translation, engine, to_end: OnceLock::new(), not_empty: OnceLock::new() })
+        Ok(Self {
+            source: pattern.into(),
+            translation,
+            engine,
+            to_end: OnceLock::new(),
+            not_empty: OnceLock::new(),
+        })
     }
 
     pub fn as_str(&self) -> &str {
@@ -82,7 +92,8 @@ impl Regex {
     }
 
     pub fn fullmatch<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>> {
-        let build = || compile(&self.source, &format!("(?:{})\\z", self.translation.pattern), false);
+        let build =
+            || compile(&self.source, &format!("(?:{})\\z", self.translation.pattern), false);
         self.run(self.to_end.get_or_init(build).as_ref().map_err(Error::clone)?, text, 0, true)
     }
 
@@ -94,7 +105,9 @@ impl Regex {
     /// For each match its groups, or the whole of it if the pattern has none.
     pub fn findall<'t>(&self, text: &'t str) -> Result<Vec<Vec<&'t str>>> {
         let numbers = self.group_count().min(1)..=self.group_count();
-        let groups = |found: Match<'t>| numbers.clone().map(|number| found.group(number).unwrap_or_default()).collect();
+        let groups = |found: Match<'t>| {
+            numbers.clone().map(|number| found.group(number).unwrap_or_default()).collect()
+        };
         Ok(self.find_all(text)?.into_iter().map(groups).collect())
     }
 
@@ -110,7 +123,12 @@ impl Regex {
     }
 
     /// [`subn`](Self::subn) with a function, whose text is taken as it is.
-    pub fn sub_with(&self, mut replace: impl FnMut(&Match) -> String, text: &str, count: usize) -> Result<(String, usize)> {
+    pub fn sub_with(
+        &self,
+        mut replace: impl FnMut(&Match) -> String,
+        text: &str,
+        count: usize,
+    ) -> Result<(String, usize)> {
         let matches = self.find_up_to(text, count)?;
         let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
         for found in &matches {
@@ -150,7 +168,8 @@ impl Regex {
     fn after_empty<'t>(&self, text: &'t str, at: usize) -> Result<Option<Match<'t>>> {
         let Some(skipped) = text[at..].chars().next() else { return Ok(None) };
         // The engine refuses to build this for a pattern that can only be empty.
-        let longer = self.not_empty.get_or_init(|| compile(&self.source, &self.translation.pattern, true));
+        let longer =
+            self.not_empty.get_or_init(|| compile(&self.source, &self.translation.pattern, true));
         if let Ok(engine) = longer
             && let Some(found) = self.run(engine, text, at, true)?.filter(|found| found.end() > at)
         {
@@ -159,12 +178,23 @@ impl Regex {
         self.run(&self.engine, text, at + skipped.len_utf8(), false)
     }
 
-    fn run<'t>(&self, engine: &Engine, text: &'t str, from: usize, anchored: bool) -> Result<Option<Match<'t>>> {
+    fn run<'t>(
+        &self,
+        engine: &Engine,
+        text: &'t str,
+        from: usize,
+        anchored: bool,
+    ) -> Result<Option<Match<'t>>> {
         let input = RegexInput::new(text).from_pos(from).anchored(anchored);
-        let captures = engine.captures_input(input).map_err(|_| Error::Limit(self.source.clone()))?;
+        let captures =
+            engine.captures_input(input).map_err(|_| Error::Limit(self.source.clone()))?;
         Ok(captures.and_then(|captures| {
             let span = |number| captures.get(number).map(|group| group.range());
-            Some(Match { text, whole: span(0)?, groups: (1..=self.group_count()).map(span).collect() })
+            Some(Match {
+                text,
+                whole: span(0)?,
+                groups: (1..=self.group_count()).map(span).collect(),
+            })
         }))
     }
 }

@@ -39,7 +39,9 @@ fn escape(regex: &Regex, text: &str) -> Result<(Part, usize), String> {
     let group = |name: &str| match name.parse() {
         Ok(number) if number <= regex.group_count() => Ok(Part::Group(number)),
         Ok(number) => Err(format!("invalid group reference {number}")),
-        Err(_) => regex.group_named(name).map(Part::Group).ok_or(format!("unknown group name '{name}'")),
+        Err(_) => {
+            regex.group_named(name).map(Part::Group).ok_or(format!("unknown group name '{name}'"))
+        }
     };
     let digits = |radix, most| text.chars().take(most).take_while(|c| c.is_digit(radix)).count();
     let first = text.chars().next().ok_or("bad escape (end of pattern)")?;

@@ -13,7 +13,8 @@ pub struct Translation {
 }
 
 pub fn translate(pattern: &str, flags: Flags) -> Result<Translation> {
-    let mut translator = Translator { rest: pattern, flags, outer: Vec::new(), out: Translation::default() };
+    let mut translator =
+        Translator { rest: pattern, flags, outer: Vec::new(), out: Translation::default() };
     translator.push(&format!("(?{})", case_flag(flags)));
     while let Some(c) = translator.next() {
         translator.token(c)?;
@@ -26,7 +27,11 @@ pub fn translate(pattern: &str, flags: Flags) -> Result<Translation> {
 
 /// The character that a backslash and this letter stand for.
 pub fn control_escape(letter: char) -> Option<char> {
-    "abfnrtv".chars().zip("\x07\x08\x0c\n\r\t\x0b".chars()).find(|(name, _)| *name == letter).map(|(_, c)| c)
+    "abfnrtv"
+        .chars()
+        .zip("\x07\x08\x0c\n\r\t\x0b".chars())
+        .find(|(name, _)| *name == letter)
+        .map(|(_, c)| c)
 }
 
 fn case_flag(flags: Flags) -> &'static str {
@@ -63,7 +68,8 @@ impl<'a> Translator<'a> {
     }
 
     fn until(&mut self, end: char) -> Result<&'a str> {
-        let (taken, rest) = self.rest.split_once(end).ok_or(format!("missing {end}, unterminated name"))?;
+        let (taken, rest) =
+            self.rest.split_once(end).ok_or(format!("missing {end}, unterminated name"))?;
         self.rest = rest;
         Ok(taken)
     }
@@ -80,7 +86,8 @@ impl<'a> Translator<'a> {
     }
 
     fn token(&mut self, c: char) -> Result<()> {
-        let (verbose, multiline) = (self.flags.contains(Flags::VERBOSE), self.flags.contains(Flags::MULTILINE));
+        let (verbose, multiline) =
+            (self.flags.contains(Flags::VERBOSE), self.flags.contains(Flags::MULTILINE));
         match c {
             ' ' | '\t'..='\r' if verbose => {}
             '#' if verbose => self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest),
@@ -164,7 +171,9 @@ impl<'a> Translator<'a> {
             'x' => self.code_point(c, 2)?,
             'u' => self.code_point(c, 4)?,
             'U' => self.code_point(c, 8)?,
-            _ if c.is_ascii_alphanumeric() => Atom::Char(control_escape(c).ok_or(format!("bad escape \\{c}"))?),
+            _ if c.is_ascii_alphanumeric() => {
+                Atom::Char(control_escape(c).ok_or(format!("bad escape \\{c}"))?)
+            }
             _ => Atom::Char(c),
         })
     }
@@ -172,7 +181,9 @@ impl<'a> Translator<'a> {
     fn code_point(&mut self, letter: char, length: usize) -> Result<Atom> {
         let digits = self.digits(16, length);
         let code = u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() == length);
-        code.and_then(char::from_u32).map(Atom::Char).ok_or(format!("incomplete escape \\{letter}{digits}"))
+        code.and_then(char::from_u32)
+            .map(Atom::Char)
+            .ok_or(format!("incomplete escape \\{letter}{digits}"))
     }
 
     /// Every member is escaped: `[`, `&&` and `[:alpha:]` are nothing special to Python.
@@ -184,7 +195,9 @@ impl<'a> Translator<'a> {
             class += &match (first, is_range.then(|| self.member()).transpose()?) {
                 (Atom::Char(c), None) => literal(c),
                 (Atom::Set(set), None) => set,
-                (Atom::Char(from), Some(Atom::Char(to))) if from <= to => format!("{}-{}", literal(from), literal(to)),
+                (Atom::Char(from), Some(Atom::Char(to))) if from <= to => {
+                    format!("{}-{}", literal(from), literal(to))
+                }
                 _ => return Err("bad character range".into()),
             };
             if self.eat("]") {
@@ -202,7 +215,8 @@ impl<'a> Translator<'a> {
     }
 
     fn group(&self, name: &str) -> Result<usize> {
-        let named = self.out.names.iter().find(|(known, _)| known == name).map(|(_, number)| *number);
+        let named =
+            self.out.names.iter().find(|(known, _)| known == name).map(|(_, number)| *number);
         let numbered = name.parse().ok().filter(|number| (1..=self.out.groups).contains(number));
         named.or(numbered).ok_or(format!("invalid group reference {name}"))
     }
@@ -217,7 +231,9 @@ impl<'a> Translator<'a> {
             return Ok(());
         }
         self.outer.push(self.flags);
-        if let Some(kind) = ["?:", "?=", "?!", "?<=", "?<!", "?>"].into_iter().find(|kind| self.eat(kind)) {
+        if let Some(kind) =
+            ["?:", "?=", "?!", "?<=", "?<!", "?>"].into_iter().find(|kind| self.eat(kind))
+        {
             self.push(&format!("({kind}"));
         } else if self.eat("?(") {
             let name = self.until(')')?;
@@ -249,7 +265,8 @@ impl<'a> Translator<'a> {
                 c => {
                     let flag = Flags::named(&c.to_string()).filter(|_| "aimsux".contains(c));
                     let flag = flag.ok_or(format!("unknown extension ?{c}"))?;
-                    self.flags = if clearing { Flags(self.flags.0 & !flag.0) } else { self.flags | flag };
+                    self.flags =
+                        if clearing { Flags(self.flags.0 & !flag.0) } else { self.flags | flag };
                 }
             }
         }

@@ -1,1 +1,12 @@
-//! Parses a target and matches it against one minion's data.
+//! Parses a target once, and matches it against each minion's data.
+
+mod compound;
+mod data;
+mod minion;
+mod target;
+#[cfg(test)]
+mod tests;
+
+pub use data::{Comparison, subdict_match};
+pub use minion::{Known, Minion};
+pub use target::{Error, Options, Target};
