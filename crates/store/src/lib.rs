@@ -1,1 +1,23 @@
-//! The master's data: keys, jobs and what it knows of minions.
+//! The master's data.
+//!
+//! Keys stay in Salt's own folders ([`KeyDir`]), so that moving to Sylvite and back needs no
+//! migration. Everything else is behind [`Store`]. The daemon writes through one [`Writer`];
+//! runners open the same store from their own processes. There is no policy here.
+
+mod error;
+mod keys;
+mod owned;
+mod records;
+mod sqlite;
+mod store;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use error::{Error, Result};
+pub use keys::{KeyDir, KeyState};
+pub use owned::write_as_folder_owner;
+pub use records::{Bank, Change, Job, MineEntry, Packed, Retention, Return, Token};
+pub use sqlite::Sqlite;
+pub use store::{Store, open};
+pub use writer::Writer;

@@ -1,0 +1,43 @@
+//! What any database behind the master must do.
+
+use std::sync::Arc;
+
+use config::Config;
+
+use crate::{Bank, Change, Job, MineEntry, Packed, Result, Return, Sqlite, Token};
+
+/// Every call blocks.
+pub trait Store: Send + Sync {
+    /// Makes all the changes or none, and tells for each whether it changed anything.
+    fn apply(&self, changes: &[Change]) -> Result<Vec<bool>>;
+
+    fn job(&self, jid: &str) -> Result<Option<Job>>;
+
+    /// Every job that is kept, in the order of their ids.
+    fn jobs(&self) -> Result<Vec<Job>>;
+
+    /// A job's returns, in the order in which they came.
+    fn returns(&self, jid: &str) -> Result<Vec<Return>>;
+
+    fn minion_data(&self, minion: &str, bank: Bank) -> Result<Option<Packed>>;
+
+    /// One bank's data for every minion that has any, by id.
+    fn all_minion_data(&self, bank: Bank) -> Result<Vec<(String, Packed)>>;
+
+    /// Rises whenever minion data is forgotten, which tells the daemon that its copy is stale.
+    fn minion_data_epoch(&self) -> Result<u64>;
+
+    /// Every minion's entry under one name, by id.
+    fn mine(&self, function: &str) -> Result<Vec<MineEntry>>;
+
+    /// All of one minion's entries, by name.
+    fn mine_of(&self, minion: &str) -> Result<Vec<MineEntry>>;
+
+    /// `None` too for a token that has expired.
+    fn token(&self, secret: &str) -> Result<Option<Token>>;
+}
+
+/// Opens the store of the master that `config` describes, making it if need be.
+pub fn open(config: &Config) -> Result<Arc<dyn Store>> {
+    Ok(Arc::new(Sqlite::open(&config.common.cachedir.join("store.sqlite3"))?))
+}
