@@ -34,6 +34,13 @@ pub struct Scope {
     depth: u32,
 }
 
+impl Scope {
+    /// Whether this is the job's own function, and not one that it calls.
+    pub fn is_outermost(&self) -> bool {
+        self.depth <= 1
+    }
+}
+
 /// The state that the engine is running, and its place in the run.
 pub struct RunningState {
     /// Every state of the run, as `state.show_lowstate` gives them.

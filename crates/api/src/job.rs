@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use parking_lot::Mutex;
-use value::Map;
+use value::{Map, Value};
 
 #[derive(Default)]
 pub struct Job {
@@ -24,6 +24,15 @@ impl Job {
 
     pub fn retcode(&self) -> i32 {
         self.retcode.load(Ordering::Relaxed)
+    }
+
+    /// The code of a job that returned `result`: a false `result` or `success` in it fails the job.
+    pub fn retcode_for(&self, result: &Value) -> i32 {
+        let says_failed = |key| result.get(key).is_some_and(|it| !it.is_truthy());
+        match self.retcode() {
+            0 => (says_failed("result") || says_failed("success")).into(),
+            retcode => retcode,
+        }
     }
 
     /// Sets the code that the job ends with. The last call wins.

@@ -95,6 +95,13 @@ impl Registry {
         all
     }
 
+    /// The part of [`list`](Self::list) that this host can use.
+    pub fn usable(&self, cx: &Probe, kind: Kind) -> Vec<Signature> {
+        let mut all = self.list(cx, kind);
+        all.retain(|it| matches!(self.lookup(cx, kind, it.name), Lookup::Found(_)));
+        all
+    }
+
     pub fn nearest(&self, cx: &Probe, kind: Kind, typed: &str) -> Option<&'static str> {
         crate::nearest(typed, self.list(cx, kind).iter().map(|signature| signature.name))
     }

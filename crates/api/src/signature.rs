@@ -44,6 +44,24 @@ pub enum ParamKind {
 }
 
 impl Signature {
+    /// `file` for `file.managed`.
+    pub fn module(&self) -> &'static str {
+        self.name.split_once('.').map_or(self.name, |(module, _)| module)
+    }
+
+    /// How it is called, as in `grains.get(key, default='', delimiter=':')`.
+    pub fn usage(&self) -> String {
+        let shown = |param: &Param| match param.kind {
+            ParamKind::Required => Some(param.name.to_string()),
+            ParamKind::Optional { default } => Some(format!("{}={:?}", param.name, default())),
+            ParamKind::Rest => Some(format!("*{}", param.name)),
+            ParamKind::Keywords => Some("**kwargs".into()),
+            _ => None,
+        };
+        let params: Vec<_> = self.parameters().into_iter().filter_map(shown).collect();
+        format!("{}({})", self.name, params.join(", "))
+    }
+
     /// The parameters in order, with groups opened.
     pub fn parameters(&self) -> Vec<&'static Param> {
         fn open(params: &'static [Param]) -> Vec<&'static Param> {

@@ -37,6 +37,7 @@ macro_rules! config {
             pub file: PathBuf,
             $(pub $field: $group,)+
             given: Map,
+            files_read: Vec<PathBuf>,
             opts: OnceLock<Map>,
         }
 
@@ -47,7 +48,7 @@ macro_rules! config {
             pub fn new(role: Role, file: PathBuf, given: Map) -> Result<Self, Error> {
                 let rooted = under_root_dir(role, &given);
                 $(let $field = $group::read(&rooted, role)?;)+
-                Ok(Self { role, file, $($field,)+ given, opts: OnceLock::new() })
+                Ok(Self { role, file, $($field,)+ given, files_read: Vec::new(), opts: OnceLock::new() })
             }
         }
     };
@@ -76,7 +77,16 @@ impl Config {
 
     /// A copy in which these settings replace the present ones.
     pub fn with(&self, overrides: &Map) -> Result<Self, Error> {
-        Self::new(self.role, self.file.clone(), self.given.iter().chain(overrides).collect())
+        let given = self.given.iter().chain(overrides).collect();
+        Ok(Self::new(self.role, self.file.clone(), given)?.read_from(self.files_read.clone()))
+    }
+
+    pub(crate) fn read_from(self, files_read: Vec<PathBuf>) -> Self {
+        Self { files_read, ..self }
+    }
+
+    pub(crate) fn files_read(&self) -> &[PathBuf] {
+        &self.files_read
     }
 
     /// The folder of the configuration files.

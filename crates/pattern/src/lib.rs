@@ -1,5 +1,6 @@
 //! Python's regular expressions and shell globs. Every pattern that a user writes goes through here.
 
+mod filter;
 mod flags;
 mod found;
 pub mod glob;
@@ -7,6 +8,7 @@ mod regex;
 mod template;
 mod translate;
 
+pub use filter::selects;
 pub use flags::Flags;
 pub use found::Match;
 pub use regex::{Error, Regex, escape};

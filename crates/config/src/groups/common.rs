@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use value::{OneOrMany, Value};
+
 use crate::setting::{ByRole, settings};
 
 settings! {
@@ -8,6 +10,18 @@ settings! {
         /// This host's name in the fleet. A minion without one takes it from the `minion_id` file,
         /// or else from its fully qualified host name.
         id: String = "",
+        /// Keeps a guessed id in the `minion_id` file, so that it outlasts a change of host name.
+        minion_id_caching: bool = true,
+        /// Puts a guessed id in lower case.
+        minion_id_lowercase: bool = false,
+        /// Cuts this domain off a guessed id, or any domain if `True`.
+        minion_id_remove_domain: Value = false,
+        /// Adds this domain to the id.
+        append_domain: Option<String> = (),
+        /// More files to read, as globs relative to the main file.
+        include: OneOrMany<String> = (),
+        /// Like `include`, and read before it.
+        default_include: OneOrMany<String> = ByRole { minion: "minion.d/*.conf", master: "master.d/*.conf" },
         /// The folder that the key, cache, socket, pid and log paths are under.
         root_dir: PathBuf = "/",
         /// Where keys are kept.

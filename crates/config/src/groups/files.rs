@@ -10,6 +10,16 @@ settings! {
         /// The folders of each environment, searched in order. They may be globs, and an
         /// environment named `__env__` stands for any that is not listed.
         file_roots: Roots = map! { "base" => list!["/srv/salt", "/srv/spm/salt"] },
+        /// Where files come from. `roots` is the only backend.
+        fileserver_backend: OneOrMany<String> = list!["roots"],
+        /// Whether links may lead out of the roots.
+        fileserver_followsymlinks: bool = true,
+        /// Leaves links out of listings.
+        fileserver_ignoresymlinks: bool = false,
+        /// Files that match one of these globs are not served.
+        file_ignore_glob: OneOrMany<String> = list![],
+        /// Files that match one of these regular expressions are not served.
+        file_ignore_regex: OneOrMany<String> = list![],
     }
 }
 
