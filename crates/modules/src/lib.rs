@@ -1,8 +1,22 @@
 //! Execution functions and their operating system providers.
 
+mod cp;
+mod grains;
+mod introspect;
+mod keys;
+mod pillar;
+mod settings;
+mod test;
+
 use api::Module;
 
 /// Every module of execution functions.
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
+    cp::MODULE,
+    grains::MODULE,
+    introspect::MODULE,
+    pillar::MODULE,
+    settings::MODULE,
+    test::MODULE,
 ];
