@@ -1,1 +1,24 @@
-fn main() {}
+//! Sylvite: Salt's master, minion and commands in one binary.
+//!
+//! This package reads command lines and plugs the other crates together; the work is theirs.
+
+mod cli;
+mod commands;
+mod logging;
+mod wiring;
+
+use std::process::ExitCode;
+
+/// Templates and state trees recurse, and their depth limits assume this much room.
+const STACK_BYTES: usize = 64 << 20;
+
+fn main() -> ExitCode {
+    let run = || cli::dispatch(commands::ALL, std::env::args_os().collect());
+    match std::thread::Builder::new().name("main".into()).stack_size(STACK_BYTES).spawn(run) {
+        Ok(thread) => thread.join().unwrap_or(ExitCode::FAILURE),
+        Err(error) => {
+            eprintln!("Cannot start a thread: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,6 @@
+postgresql:
+  pkg.installed: []
+  service.running:
+    - enable: true
+    - require:
+      - pkg: postgresql

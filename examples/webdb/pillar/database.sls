@@ -1,0 +1,3 @@
+database:
+  host: db1
+  name: shop

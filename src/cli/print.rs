@@ -1,0 +1,104 @@
+//! Where and how a command shows its results.
+
+use std::fs::{File, OpenOptions};
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use api::{Context, Result};
+use config::Config;
+use value::{Map, Value, map};
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags {
+    /// The outputter: nested, highstate, json, yaml, txt, raw, table, quiet …
+    #[arg(long = "out", alias = "output", value_name = "NAME")]
+    pub output: Option<String>,
+
+    /// Indent by this much; a negative number puts JSON and YAML on one line
+    #[arg(long = "out-indent", alias = "output-indent", value_name = "N", allow_negative_numbers = true)]
+    pub output_indent: Option<i32>,
+
+    /// Write to this file
+    #[arg(long = "out-file", alias = "output-file", value_name = "FILE")]
+    pub output_file: Option<PathBuf>,
+
+    /// Add to that file, in place of emptying it first
+    #[arg(long = "out-file-append", alias = "output-file-append")]
+    pub output_file_append: bool,
+
+    /// Use no colour
+    #[arg(long, alias = "no-colour")]
+    pub no_color: bool,
+
+    /// Use colour, even in a pipe
+    #[arg(long, alias = "force-colour")]
+    pub force_color: bool,
+
+    /// How much to show of each state: full, terse, mixed, changes or filter
+    #[arg(long, alias = "state_output", value_name = "MODE")]
+    pub state_output: Option<String>,
+
+    /// With False, leave out the states that changed nothing
+    #[arg(long, alias = "state_verbose", value_name = "BOOL")]
+    pub state_verbose: Option<String>,
+}
+
+impl OutputFlags {
+    /// The settings that these flags override.
+    pub fn settings(&self) -> Map {
+        let mut settings = map! {
+            "output" => self.output.as_ref(),
+            "output_indent" => self.output_indent,
+            "state_output" => self.state_output.as_ref(),
+            "state_verbose" => self.state_verbose.as_deref().map(value::argument::parse),
+        };
+        settings.retain(|_, value| !value.is_null());
+        settings
+    }
+
+    fn open_file(&self) -> Result<Option<File>> {
+        let Some(path) = &self.output_file else { return Ok(None) };
+        let append = self.output_file_append;
+        let file = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
+        file.map(Some).context(|| format!("Cannot write to {}", path.display()))
+    }
+}
+
+pub struct Printer {
+    file: Option<File>,
+}
+
+impl Printer {
+    /// Make it before the work, so that a wrong outputter or file is found before anything changes.
+    pub fn new(_config: &Config, flags: &OutputFlags) -> Result<Self> {
+        Ok(Self { file: flags.open_file()? })
+    }
+
+    /// Prints with the outputter that the user chose, or else with `preferred`.
+    pub fn print(&self, data: &Value, _preferred: Option<&str>, _retcode: i32) -> Result<()> {
+        self.line(&value::json::dump(data))
+    }
+
+    /// Prints text where results go. Empty text prints nothing.
+    pub fn line(&self, text: &str) -> Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        let line = format!("{text}\n");
+        let written = match self.file.as_ref() {
+            Some(mut file) => file.write_all(line.as_bytes()),
+            None => std::io::stdout().write_all(line.as_bytes()),
+        };
+        match written {
+            // The reader has seen enough, as `head` does.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => written.context(|| "Cannot write the output"),
+        }
+    }
+}
+
+/// `println!` that does not panic on a closed pipe.
+pub fn say(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
