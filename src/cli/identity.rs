@@ -6,10 +6,13 @@ use value::{Value, map};
 
 pub fn with_id(config: Config) -> Result<Config> {
     let common = &config.common;
-    let domain = common.append_domain.as_deref().map(|it| format!(".{}", it.trim_start_matches('.')));
+    let domain =
+        common.append_domain.as_deref().map(|it| format!(".{}", it.trim_start_matches('.')));
     let mut id = match (common.id.as_str(), config.role) {
         ("", Role::Minion) => remembered(&config).unwrap_or_else(|| guess(&config)),
-        ("", Role::Master) => format!("{}_master", remembered(&config).unwrap_or_else(|| guess(&config))),
+        ("", Role::Master) => {
+            format!("{}_master", remembered(&config).unwrap_or_else(|| guess(&config)))
+        }
         (_, _) if domain.is_none() => return Ok(config),
         (given, _) => given.into(),
     };
@@ -31,19 +34,24 @@ fn id_file(config: &Config) -> std::path::PathBuf {
 }
 
 fn remembered(config: &Config) -> Option<String> {
-    let text = config.common.minion_id_caching.then(|| std::fs::read_to_string(id_file(config)))?.ok()?;
+    let text =
+        config.common.minion_id_caching.then(|| std::fs::read_to_string(id_file(config)))?.ok()?;
     let id = text.lines().next()?.trim_start_matches('\u{feff}').trim();
     (!matches!(id, "" | "localhost")).then(|| id.into())
 }
 
 fn guess(config: &Config) -> String {
-    let mut id = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_string();
+    let mut id =
+        std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_string();
     if config.common.minion_id_lowercase {
         id = id.to_lowercase();
     }
     let kept = match &config.common.minion_id_remove_domain {
         Value::Bool(true) => id.split_once('.'),
-        Value::Str(domain) => id.match_indices('.').map(|(at, _)| (&id[..at], &id[at + 1..])).find(|(_, rest)| rest.eq_ignore_ascii_case(domain)),
+        Value::Str(domain) => id
+            .match_indices('.')
+            .map(|(at, _)| (&id[..at], &id[at + 1..]))
+            .find(|(_, rest)| rest.eq_ignore_ascii_case(domain)),
         _ => None,
     };
     kept.map_or(id.as_str(), |(host, _)| host).into()

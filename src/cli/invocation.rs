@@ -35,7 +35,9 @@ impl Invocation {
             }
         }
         let parsed = parser.try_get_matches_from(words);
-        Ok(parsed.and_then(|matches| Flags::from_arg_matches(&matches)).unwrap_or_else(|e| exit(&e)))
+        Ok(parsed
+            .and_then(|matches| Flags::from_arg_matches(&matches))
+            .unwrap_or_else(|e| exit(&e)))
     }
 
     fn parser(&self, declared: clap::Command) -> clap::Command {

@@ -16,7 +16,12 @@ pub struct OutputFlags {
     pub output: Option<String>,
 
     /// Indent by this much; a negative number puts JSON and YAML on one line
-    #[arg(long = "out-indent", alias = "output-indent", value_name = "N", allow_negative_numbers = true)]
+    #[arg(
+        long = "out-indent",
+        alias = "output-indent",
+        value_name = "N",
+        allow_negative_numbers = true
+    )]
     pub output_indent: Option<i32>,
 
     /// Write to this file
@@ -60,7 +65,8 @@ impl OutputFlags {
     fn open_file(&self) -> Result<Option<File>> {
         let Some(path) = &self.output_file else { return Ok(None) };
         let append = self.output_file_append;
-        let file = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
+        let file =
+            OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
         file.map(Some).context(|| format!("Cannot write to {}", path.display()))
     }
 }

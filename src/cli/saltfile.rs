@@ -19,7 +19,8 @@ pub fn flags(program: &str, typed: &[OsString], parser: &clap::Command) -> Resul
 }
 
 fn find(typed: &[OsString]) -> Option<PathBuf> {
-    let after_flag = typed.iter().skip_while(|word| *word != "--saltfile").nth(1).map(PathBuf::from);
+    let after_flag =
+        typed.iter().skip_while(|word| *word != "--saltfile").nth(1).map(PathBuf::from);
     let joined = || typed.iter().find_map(|word| word.to_str()?.strip_prefix("--saltfile="));
     let named = after_flag.or_else(|| joined().map(PathBuf::from));
     named.or_else(|| std::env::var_os("SALT_SALTFILE").map(PathBuf::from)).or_else(|| {
@@ -31,7 +32,8 @@ fn find(typed: &[OsString]) -> Option<PathBuf> {
 fn as_flags(parser: &clap::Command, name: &str, value: &Value) -> Result<Vec<String>> {
     let dashed = name.replace('_', "-");
     let named = |arg: &&clap::Arg| arg.get_id() == name || arg.get_long() == Some(&dashed);
-    let Some((arg, long)) = parser.get_arguments().find(named).and_then(|arg| Some((arg, arg.get_long()?)))
+    let Some((arg, long)) =
+        parser.get_arguments().find(named).and_then(|arg| Some((arg, arg.get_long()?)))
     else {
         bail!("there is no flag for '{name}'");
     };

@@ -114,9 +114,12 @@ impl Flags {
         if self.local {
             settings.extend(map! { "file_client" => "local", "local" => true });
         }
-        for (name, folders) in [("file_roots", &self.file_root), ("pillar_roots", &self.pillar_root)] {
+        for (name, folders) in
+            [("file_roots", &self.file_root), ("pillar_roots", &self.pillar_root)]
+        {
             if !folders.is_empty() {
-                let folders = folders.iter().map(std::path::absolute).collect::<Result<Value, _>>()?;
+                let folders =
+                    folders.iter().map(std::path::absolute).collect::<Result<Value, _>>()?;
                 settings.insert(name, map! { "base" => folders });
             }
         }
@@ -133,8 +136,7 @@ impl Flags {
 
     fn job(&self, function: &str) -> Job {
         let jid = proto::Jid::now().to_string();
-        let mut published =
-            map! { "fun" => function, "pid" => std::process::id(), "jid" => &jid, "tgt" => "salt-call" };
+        let mut published = map! { "fun" => function, "pid" => std::process::id(), "jid" => &jid, "tgt" => "salt-call" };
         published.extend(self.metadata.as_deref().map(|text| ("metadata", argument::parse(text))));
         Job::new(jid, published)
     }
@@ -179,16 +181,23 @@ fn documentation(cx: &Ctx, prefix: &str) -> Result<Value> {
 fn call(cx: &Ctx, function: &dyn Callable, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
     let signature = function.signature();
     let result = cx.invoke(function, flags.args()).map_err(|error| match error.kind() {
-        ErrorKind::Signature => {
-            Error::new(format!("Passed invalid arguments: {error}.\n\nUsage: {}", signature.usage()))
-        }
+        ErrorKind::Signature => Error::new(format!(
+            "Passed invalid arguments: {error}.\n\nUsage: {}",
+            signature.usage()
+        )),
         _ => error.prefixed(format!("Error running '{}'", signature.name)),
     })?;
     let retcode = cx.job().retcode_for(&result);
     let (shown, outputter) = match flags.print_metadata {
-        true => (map! { "jid" => &cx.job().jid, "return" => result, "retcode" => retcode }.into(), None),
+        true => {
+            (map! { "jid" => &cx.job().jid, "return" => result, "retcode" => retcode }.into(), None)
+        }
         false => (result, signature.outputter),
     };
     printer.print(&map! { "local" => shown }.into(), outputter, retcode)?;
-    Ok(ExitCode::from(if flags.retcode_passthrough { retcode as u8 } else { (retcode != 0).into() }))
+    Ok(ExitCode::from(if flags.retcode_passthrough {
+        retcode as u8
+    } else {
+        (retcode != 0).into()
+    }))
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use api::Result;
 use ::lab::{Lab, Plan, Work};
+use api::Result;
 
 use crate::cli::{Command, Invocation};
 

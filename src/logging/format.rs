@@ -96,7 +96,9 @@ impl Field {
             "process" => Self::Process,
             "bracketprocess" | "colorprocess" => Self::BracketedProcess,
             "message" | "colormsg" => Self::Message,
-            "jid" | "minion_id" | "funcName" | "processName" | "threadName" | "thread" => Self::Blank,
+            "jid" | "minion_id" | "funcName" | "processName" | "threadName" | "thread" => {
+                Self::Blank
+            }
             _ => bail!("there is no log field '{name}'"),
         })
     }

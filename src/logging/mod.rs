@@ -54,7 +54,9 @@ fn level(name: &str) -> Result<LevelFilter> {
         "info" | "profile" => LevelFilter::INFO,
         "debug" => LevelFilter::DEBUG,
         "trace" | "garbage" | "all" => LevelFilter::TRACE,
-        _ => bail!("'{name}' is not a log level: use quiet, critical, error, warning, info, debug or trace"),
+        _ => bail!(
+            "'{name}' is not a log level: use quiet, critical, error, warning, info, debug or trace"
+        ),
     })
 }
 

@@ -31,7 +31,8 @@ impl Sink {
     pub fn from_settings(settings: &Logging) -> Result<Self> {
         let text = settings.log_file.to_string_lossy();
         let Some((scheme, rest)) = text.split_once("://") else {
-            let (max_bytes, backups) = (settings.log_rotate_max_bytes, settings.log_rotate_backup_count);
+            let (max_bytes, backups) =
+                (settings.log_rotate_max_bytes, settings.log_rotate_backup_count);
             return Ok(Self::File { path: settings.log_file.clone(), max_bytes, backups });
         };
         let (address, facility) = match rest.rsplit_once("/LOG_") {
@@ -102,8 +103,10 @@ fn severity(level: Level) -> u8 {
 }
 
 fn facility(name: &str) -> Result<u8> {
-    const NAMES: [&str; 12] =
-        ["KERN", "USER", "MAIL", "DAEMON", "AUTH", "SYSLOG", "LPR", "NEWS", "UUCP", "CRON", "AUTHPRIV", "FTP"];
+    const NAMES: [&str; 12] = [
+        "KERN", "USER", "MAIL", "DAEMON", "AUTH", "SYSLOG", "LPR", "NEWS", "UUCP", "CRON",
+        "AUTHPRIV", "FTP",
+    ];
     const FIRST_LOCAL: u8 = 16;
     let local = name.strip_prefix("LOCAL").and_then(|n| n.parse::<u8>().ok()).filter(|n| *n < 8);
     let named = || (0..).zip(NAMES).find(|(_, known)| *known == name).map(|(code, _)| code);

@@ -110,7 +110,9 @@ impl State for Present {
         let preview = grain.says(None, format!("Grain {grain} is set to be {verb}"));
         Ok(Plan::change(preview.with_changes(changes), move |cx| {
             let changes = grain.set(cx, grain.args().arg(&self.value).with("force", self.force))?;
-            Ok(grain.says(Some(true), format!("Set grain {grain} to {}", self.value)).with_changes(changes))
+            Ok(grain
+                .says(Some(true), format!("Set grain {grain} to {}", self.value))
+                .with_changes(changes))
         }))
     }
 }
@@ -176,18 +178,24 @@ impl State for Append {
         let would = match grain.value(cx)? {
             None => bail!("Grain {grain} does not exist"),
             Some(Value::List(list)) if items(value).iter().all(|item| list.contains(item)) => {
-                return Ok(grain.done(format!("Value {value} is already in the list for grain {grain}")));
+                return Ok(
+                    grain.done(format!("Value {value} is already in the list for grain {grain}"))
+                );
             }
             Some(Value::List(_)) => format!("Value {value} in grain {grain} is set to be added"),
             Some(_) if self.convert => {
-                format!("Grain {grain} is set to be converted to list and value {value} will be added")
+                format!(
+                    "Grain {grain} is set to be converted to list and value {value} will be added"
+                )
             }
             Some(_) => bail!("Grain {grain} is not a valid list"),
         };
         let changes = map! { "added" => value };
         Ok(Plan::change(grain.says(None, would).with_changes(changes.clone()), move |cx| {
             grain.edit_list(cx, "grains.append", value, self.convert)?;
-            Ok(grain.says(Some(true), format!("Value {value} was added to grain {grain}")).with_changes(changes))
+            Ok(grain
+                .says(Some(true), format!("Value {value} was added to grain {grain}"))
+                .with_changes(changes))
         }))
     }
 }
@@ -213,18 +221,23 @@ impl State for ListPresent {
         if old.is_truthy() && list.is_empty() {
             bail!("Grain {grain} is not a valid list");
         }
-        let (there, missing): (Vec<_>, Vec<_>) = items(&self.value).iter().partition(|it| list.contains(it));
+        let (there, missing): (Vec<_>, Vec<_>) =
+            items(&self.value).iter().partition(|it| list.contains(it));
         if missing.is_empty() {
-            return Ok(grain.done(format!("Value {} is already in grain {grain} (or pending)", self.value)));
+            return Ok(grain
+                .done(format!("Value {} is already in grain {grain} (or pending)", self.value)));
         }
-        let value = if self.value.as_list().is_some() { missing.into() } else { self.value.clone() };
+        let value =
+            if self.value.as_list().is_some() { missing.into() } else { self.value.clone() };
         let would = match list.is_empty() {
             true => format!("Grain {grain} is set to be added"),
             false => format!("Value {value} is set to be appended to grain {grain}"),
         };
         let skipped = match there.is_empty() {
             true => String::new(),
-            false => format!("Removed value {there:?} from update due to value found in \"{grain}\" (or pending).\n"),
+            false => format!(
+                "Removed value {there:?} from update due to value found in \"{grain}\" (or pending).\n"
+            ),
         };
         Ok(Plan::change(grain.says(None, would).with_changes(map! { "new" => &old }), move |cx| {
             let new = grain.edit_list(cx, "grains.append", &value, false)?;

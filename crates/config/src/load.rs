@@ -10,11 +10,13 @@ use crate::{Config, Error, Place, Role};
 const DEFAULT_DIR: &str = "/etc/salt";
 
 /// Salt's older names for settings, each with today's.
-const RENAMED: [(&str, &str); 2] = [("environment", "saltenv"), ("master_shuffle", "random_master")];
+const RENAMED: [(&str, &str); 2] =
+    [("environment", "saltenv"), ("master_shuffle", "random_master")];
 
 /// The main file, given the `--config-dir` flag and Salt's environment variables.
 pub fn main_file(role: Role, dir: Option<&Path>) -> Result<PathBuf, Error> {
-    let variable = |name: &str| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let variable =
+        |name: &str| std::env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
     let own_variable = format!("SALT_{}_CONFIG", role.name().to_uppercase());
     let file = match dir.map(PathBuf::from).or_else(|| variable("SALT_CONFIG_DIR")) {
         // Running on defaults after a slip in the path would act on the wrong master or roots.
@@ -35,7 +37,8 @@ pub fn read_file(file: &Path) -> Result<Map, Error> {
         Error::at(file, Some(line), "the file is not UTF-8; save it in that encoding")
     })?;
     let document = value::yaml::load(text).map_err(|error| {
-        let context = error.context.as_ref().map(|(doing, _)| format!("{doing}, ")).unwrap_or_default();
+        let context =
+            error.context.as_ref().map(|(doing, _)| format!("{doing}, ")).unwrap_or_default();
         Error::at(file, Some(error.mark.line), format!("{context}{}", error.problem))
     })?;
     document.to().map_err(|error| Error::at(file, Some(1), error))
@@ -61,7 +64,10 @@ impl Config {
             Ok(config) => Ok(config.read_from(reader.files)),
             Err(error) => {
                 let from_file = error.setting.filter(|name| !overrides.contains_key(*name));
-                Err(Error { place: from_file.and_then(|name| place_of(&reader.files, name)), ..error })
+                Err(Error {
+                    place: from_file.and_then(|name| place_of(&reader.files, name)),
+                    ..error
+                })
             }
         }
     }
@@ -74,7 +80,8 @@ impl Config {
 
 /// Reads the files again, which keeps positions off the path of a configuration with no mistakes.
 fn place_of(files: &[PathBuf], name: &str) -> Option<Place> {
-    let has_it = |file: &&PathBuf| read_file(file).is_ok_and(|settings| settings.contains_key(name));
+    let has_it =
+        |file: &&PathBuf| read_file(file).is_ok_and(|settings| settings.contains_key(name));
     files.iter().rev().find(has_it).map(|file| Place::in_file(file, &[name.into()]))
 }
 
@@ -117,7 +124,8 @@ impl Reader {
 }
 
 fn matching(from: &Path, pattern: &Path) -> Vec<PathBuf> {
-    let at_home = pattern.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let at_home =
+        pattern.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     let pattern = from.with_file_name("").join(at_home.as_deref().unwrap_or(pattern));
     let mut files = pattern::glob::expand(&pattern.to_string_lossy());
     files.sort();
@@ -160,9 +168,18 @@ mod tests {
         let check = |text: &[u8], expected: &str| {
             assert_eq!(load(&[("minion.d/x.conf", text)]).err().as_deref(), Some(expected));
         };
-        check(b"id: a\nmaster_port: high", "minion.d/x.conf:2: setting 'master_port': expected a whole number, got text");
-        check(b"id: a\nb: c: d", "minion.d/x.conf:2: mapping values are not allowed in this context");
+        check(
+            b"id: a\nmaster_port: high",
+            "minion.d/x.conf:2: setting 'master_port': expected a whole number, got text",
+        );
+        check(
+            b"id: a\nb: c: d",
+            "minion.d/x.conf:2: mapping values are not allowed in this context",
+        );
         check(b"- a", "minion.d/x.conf:1: expected a dictionary, got a list");
-        check(b"a: 1\nid: caf\xe9", "minion.d/x.conf:2: the file is not UTF-8; save it in that encoding");
+        check(
+            b"a: 1\nid: caf\xe9",
+            "minion.d/x.conf:2: the file is not UTF-8; save it in that encoding",
+        );
     }
 }

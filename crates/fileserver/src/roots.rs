@@ -55,7 +55,9 @@ impl LocalRoots {
             follow_links: settings.fileserver_followsymlinks,
             ignore_links: settings.fileserver_ignoresymlinks,
             ignore_globs: settings.file_ignore_glob.to_vec(),
-            ignore_regexes: regexes.collect::<Result<_, _>>().context(|| "setting 'file_ignore_regex'")?,
+            ignore_regexes: regexes
+                .collect::<Result<_, _>>()
+                .context(|| "setting 'file_ignore_regex'")?,
         };
         Ok(Self { roots, rules })
     }
@@ -66,9 +68,13 @@ impl LocalRoots {
         self.folders(saltenv).into_iter().find_map(|root| {
             let path = relative.under(&root);
             let metadata = path.metadata().ok().filter(Metadata::is_file)?;
-            let hidden = self.rules.ignores(&path.to_string_lossy()) || self.rules.ignores(relative.as_str());
-            (!hidden && (self.rules.follow_links || really_under(&root, &path)))
-                .then(|| Found { path, relative: relative.clone(), metadata })
+            let hidden = self.rules.ignores(&path.to_string_lossy())
+                || self.rules.ignores(relative.as_str());
+            (!hidden && (self.rules.follow_links || really_under(&root, &path))).then(|| Found {
+                path,
+                relative: relative.clone(),
+                metadata,
+            })
         })
     }
 
@@ -144,12 +150,22 @@ mod tests {
     fn served(settings: Map) -> (tempfile::TempDir, LocalRoots) {
         let top = tempfile::tempdir().unwrap();
         let at = |path: &str| top.path().join(path);
-        for file in ["one/a.sls", "one/web/init.sls", "one/x.swp", "two/a.sls", "two/b.sls", "envs/qa/c.sls", "secret"] {
+        for file in [
+            "one/a.sls",
+            "one/web/init.sls",
+            "one/x.swp",
+            "two/a.sls",
+            "two/b.sls",
+            "envs/qa/c.sls",
+            "secret",
+        ] {
             std::fs::create_dir_all(at(file).parent().unwrap()).unwrap();
             std::fs::write(at(file), file).unwrap();
         }
         std::fs::create_dir(at("one/empty")).unwrap();
-        for (target, link) in [("..", "one/web/loop"), ("a.sls", "one/inner"), ("../secret", "one/outer")] {
+        for (target, link) in
+            [("..", "one/web/loop"), ("a.sls", "one/inner"), ("../secret", "one/outer")]
+        {
             symlink(target, at(link)).unwrap();
         }
         let mut given = map! {
@@ -157,7 +173,8 @@ mod tests {
             "file_ignore_glob" => "*.swp",
         };
         given.extend(settings);
-        let roots = LocalRoots::files(&Config::defaults(Role::Master).with(&given).unwrap()).unwrap();
+        let roots =
+            LocalRoots::files(&Config::defaults(Role::Master).with(&given).unwrap()).unwrap();
         (top, roots)
     }
 
@@ -191,7 +208,10 @@ mod tests {
         assert_eq!(listing.files, ["a.sls", "b.sls", "inner", "outer", "web/init.sls"]);
         assert_eq!(listing.dirs, ["empty", "web", "web/loop"]);
         assert_eq!(listing.empty_dirs, ["empty"]);
-        assert_eq!(listing.symlinks, [("inner".into(), "a.sls".into()), ("web/loop".into(), "..".into())]);
+        assert_eq!(
+            listing.symlinks,
+            [("inner".into(), "a.sls".into()), ("web/loop".into(), "..".into())]
+        );
         assert_eq!(roots.list_files("base", "web/i").unwrap(), ["web/init.sls"]);
     }
 }

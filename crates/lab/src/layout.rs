@@ -63,7 +63,9 @@ impl Layout {
     fn link(&self, programs: &[&str]) -> std::io::Result<()> {
         let binary = std::env::current_exe()?;
         fs::create_dir(self.bin())?;
-        programs.iter().try_for_each(|name| std::os::unix::fs::symlink(&binary, self.bin().join(name)))
+        programs
+            .iter()
+            .try_for_each(|name| std::os::unix::fs::symlink(&binary, self.bin().join(name)))
     }
 
     /// Later layers win, so the lab's wiring cannot be overridden.
@@ -74,7 +76,8 @@ impl Layout {
         }
         // A socket's path has room for about a hundred bytes.
         settings.extend(map! { "root_dir" => self.root(node), "sock_dir" => "/run" });
-        let (folder, text) = (self.config_dir(node), yaml::dump(&Value::from(settings), &yaml::Style::BLOCK));
+        let (folder, text) =
+            (self.config_dir(node), yaml::dump(&Value::from(settings), &yaml::Style::BLOCK));
         let written = fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(role), text));
         written.context(|| format!("Cannot write to {}", folder.display()))
     }

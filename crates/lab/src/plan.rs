@@ -26,7 +26,11 @@ impl Plan {
         let document = config::read_file(&file)?;
         let at = |path: &[Value]| config::Place::in_file(&file, path);
         if let Some(stray) = document.keys().find(|key| !KEYS.iter().any(|known| *key == known)) {
-            bail!("{}: '{stray}' is not one of {}", at(std::slice::from_ref(stray)), KEYS.join(", "));
+            bail!(
+                "{}: '{stray}' is not one of {}",
+                at(std::slice::from_ref(stray)),
+                KEYS.join(", ")
+            );
         }
         let entry = |key: &str| document.get(key).cloned().unwrap_or_default();
         let named = |key: &str| format!("{}: '{key}'", at(&[key.into()]));
@@ -35,7 +39,8 @@ impl Plan {
             bail!("{}: a lab needs at least one minion under 'minions'", file.display());
         }
         let minions = listed.iter().map(|(id, settings)| {
-            minion(id, settings).context(|| format!("{}: minion '{id}'", at(&["minions".into(), id.clone()])))
+            minion(id, settings)
+                .context(|| format!("{}: minion '{id}'", at(&["minions".into(), id.clone()])))
         });
         Ok(Self {
             dir: std::path::absolute(dir)?,

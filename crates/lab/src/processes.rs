@@ -22,7 +22,8 @@ pub struct Processes {
 impl Processes {
     pub fn new() -> Result<Self> {
         // Orphans then become our children, which is how `drop` finds them.
-        nix::sys::prctl::set_child_subreaper(true).context(|| "Cannot adopt the lab's processes")?;
+        nix::sys::prctl::set_child_subreaper(true)
+            .context(|| "Cannot adopt the lab's processes")?;
         Ok(Self { signals: Signals::new([SIGINT, SIGTERM, SIGHUP, SIGCHLD])? })
     }
 

@@ -51,14 +51,17 @@ impl Lab {
 
     pub fn run(&mut self, work: Work) -> Result<()> {
         if let Work::Shell = work {
-            eprintln!("Try: salt '*' test.ping. The folder is $LAB. Leaving the shell ends the lab.");
+            eprintln!(
+                "Try: salt '*' test.ping. The folder is $LAB. Leaving the shell ends the lab."
+            );
             let shell = std::env::var_os("SHELL").unwrap_or("sh".into());
             let child = self.command(shell).spawn().context(|| "Cannot start a shell")?;
             return self.processes.wait(child).map(drop);
         }
         for line in self.plan.commands.clone() {
             eprintln!("\n$ {line}");
-            let child = self.command("sh").args(["-c", &line]).spawn().context(|| "Cannot start sh")?;
+            let child =
+                self.command("sh").args(["-c", &line]).spawn().context(|| "Cannot start sh")?;
             let status = self.processes.wait(child)?;
             if !status.success() {
                 bail!("'{line}' failed ({status})");
@@ -72,9 +75,13 @@ impl Lab {
         let keys = self.layout.config_dir(id).join("pki/minion");
         let accepted = self.layout.config_dir(MASTER).join("pki/master/minions");
         fs::create_dir_all(&keys).and_then(|()| fs::create_dir_all(&accepted))?;
-        self.succeeds("salt-key", &["--gen-keys=minion", "--gen-keys-dir", &keys.to_string_lossy()])?;
+        self.succeeds(
+            "salt-key",
+            &["--gen-keys=minion", "--gen-keys-dir", &keys.to_string_lossy()],
+        )?;
         self.check_daemons()?;
-        fs::copy(keys.join("minion.pub"), accepted.join(id)).context(|| format!("Cannot make a key for {id}"))?;
+        fs::copy(keys.join("minion.pub"), accepted.join(id))
+            .context(|| format!("Cannot make a key for {id}"))?;
         Ok(())
     }
 
@@ -84,7 +91,8 @@ impl Lab {
         command.env("SALT_CONFIG_DIR", self.layout.config_dir(node));
         // In a group of its own, so that Ctrl-C in the shell does not reach it.
         command.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-        self.daemons.push((node.into(), command.spawn().context(|| format!("Cannot start {node}"))?));
+        self.daemons
+            .push((node.into(), command.spawn().context(|| format!("Cannot start {node}"))?));
         Ok(())
     }
 
@@ -118,7 +126,8 @@ impl Lab {
                 return Ok(());
             }
             if started.elapsed() > PATIENCE {
-                let logs: Vec<_> = self.daemons.iter().map(|(node, _)| said(&self.layout, node)).collect();
+                let logs: Vec<_> =
+                    self.daemons.iter().map(|(node, _)| said(&self.layout, node)).collect();
                 bail!("Gave up waiting until {what}.\n{}", logs.join("\n"));
             }
             pause = (pause * 2).min(Duration::from_secs(1));

@@ -61,13 +61,15 @@ fn matching(cx: &Probe, kind: Kind, patterns: &[String]) -> impl Iterator<Item =
         pattern.trim_end_matches('.') == signature.module()
             || pattern::glob::matches(pattern, signature.name)
     };
-    let wanted = move |it: &Signature| patterns.is_empty() || patterns.iter().any(|p| matches(it, p));
+    let wanted =
+        move |it: &Signature| patterns.is_empty() || patterns.iter().any(|p| matches(it, p));
     cx.registry().usable(cx, kind).into_iter().filter(wanted)
 }
 
 fn manual(signature: &Signature) -> String {
     let described = signature.parameters().into_iter().filter(|param| !param.doc.is_empty());
-    let arguments = described.map(|it| format!("\n{}\n    {}\n", it.name, it.doc.replace('\n', "\n    ")));
+    let arguments =
+        described.map(|it| format!("\n{}\n    {}\n", it.name, it.doc.replace('\n', "\n    ")));
     format!("{}\n\n{}\n{}", signature.usage(), signature.doc, arguments.collect::<String>())
 }
 

@@ -44,14 +44,18 @@ impl Table {
         let based = match (base, chosen.cloned().unwrap_or_default()) {
             (Some(base), Value::Null) => base.clone(),
             (Some(Value::Map(base)), Value::Map(chosen)) => overlaid(base.clone(), &chosen),
-            (Some(Value::Map(_)), _) => bail!("filter_by default and look-up values must both be dictionaries."),
+            (Some(Value::Map(_)), _) => {
+                bail!("filter_by default and look-up values must both be dictionaries.")
+            }
             (_, chosen) => chosen,
         };
         Ok(match (based, self.merge) {
             (based, merge) if !merge.is_truthy() => based,
             (Value::Null, merge @ Value::Map(_)) => merge,
             (Value::Map(based), Value::Map(merge)) => overlaid(based, &merge),
-            (_, Value::Map(_)) => bail!("Cannot update using non-dict types in dictupdate.update()"),
+            (_, Value::Map(_)) => {
+                bail!("Cannot update using non-dict types in dictupdate.update()")
+            }
             _ => bail!("filter_by merge argument must be a dictionary."),
         })
     }

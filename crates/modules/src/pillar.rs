@@ -51,8 +51,12 @@ fn masked(value: &Value) -> Value {
 
 fn map_leaves(value: &Value, change: &dyn Fn(&Value) -> Value) -> Value {
     match value {
-        Value::Map(map) => Value::Map(map.iter().map(|(key, it)| (key, map_leaves(it, change))).collect()),
-        Value::List(items) | Value::Tuple(items) => items.iter().map(|it| map_leaves(it, change)).collect(),
+        Value::Map(map) => {
+            Value::Map(map.iter().map(|(key, it)| (key, map_leaves(it, change))).collect())
+        }
+        Value::List(items) | Value::Tuple(items) => {
+            items.iter().map(|it| map_leaves(it, change)).collect()
+        }
         leaf => change(leaf),
     }
 }
@@ -168,7 +172,8 @@ fn raw(cx: &Probe, key: Option<Value>, #[default(true)] unmask: Option<bool>) ->
 /// Returns the keys of the dictionary at `key`.
 #[function("pillar.keys", inert("unmask"))]
 fn keys(cx: &Probe, key: Value, #[default(":")] delimiter: String) -> Result<Value> {
-    let found = keys::find(&cx.pillar()?, &key, &delimiter).context(|| format!("Pillar key not found: {key}"))?;
+    let found = keys::find(&cx.pillar()?, &key, &delimiter)
+        .context(|| format!("Pillar key not found: {key}"))?;
     let map = found.as_map().context(|| format!("Pillar value in key {key} is not a dict"))?;
     Ok(map.keys().collect())
 }
@@ -183,6 +188,11 @@ fn file_exists(cx: &Probe, path: String, saltenv: Option<String>) -> Result<bool
 
 /// Like `grains.filter_by`, choosing by the pillar at the key `pillar`.
 #[function("pillar.filter_by")]
-fn filter_by(cx: &Probe, lookup_dict: Map, pillar: Value, #[flatten] table: Table) -> Result<Value> {
+fn filter_by(
+    cx: &Probe,
+    lookup_dict: Map,
+    pillar: Value,
+    #[flatten] table: Table,
+) -> Result<Value> {
     table.choose(&lookup_dict, keys::find(&cx.pillar()?, &pillar, ":"))
 }

@@ -27,7 +27,9 @@ impl Layer {
             Self::Settings => cx.config().opts().clone(),
             Self::Grains => cx.grains(),
             Self::Pillar => cx.pillar()?,
-            Self::Master => cx.pillar()?.get("master").and_then(Value::as_map).cloned().unwrap_or_default(),
+            Self::Master => {
+                cx.pillar()?.get("master").and_then(Value::as_map).cloned().unwrap_or_default()
+            }
             Self::Defaults => map! {
                 "aliases.file" => "/etc/aliases",
                 "ca.cert_base_path" => "/etc/pki",
@@ -87,14 +89,17 @@ fn get(
     #[flatten] omit: Omit,
 ) -> Result<Value> {
     let found = match merge {
-        None => omit.layers().find_map(|it| it.nested(cx, &key, &delimiter).transpose()).transpose()?,
+        None => {
+            omit.layers().find_map(|it| it.nested(cx, &key, &delimiter).transpose()).transpose()?
+        }
         Some(strategy) => {
             let top = key.to_string();
             let top = top.split(&delimiter).next().unwrap_or_default();
             keys::find(&merged(cx, top, &strategy, &omit)?, &key, &delimiter)
         }
     };
-    if let Some(url) = found.as_ref().and_then(Value::as_str).filter(|it| it.starts_with("sdb://")) {
+    if let Some(url) = found.as_ref().and_then(Value::as_str).filter(|it| it.starts_with("sdb://"))
+    {
         bail!("'{key}' is set to {url}, and Sylvite does not have Salt's sdb");
     }
     Ok(found.unwrap_or(default))
@@ -106,7 +111,11 @@ fn merged(cx: &Probe, top: &str, strategy: &str, omit: &Omit) -> Result<Map> {
         let Some(value) = layer.top_level(cx, top)? else { continue };
         match strategy {
             "overwrite" => drop(merged.insert(top, value)),
-            _ => value::merge::update_map(&mut merged, &map! { top => value }, cx.config().pillar.pillar_merge_lists),
+            _ => value::merge::update_map(
+                &mut merged,
+                &map! { top => value },
+                cx.config().pillar.pillar_merge_lists,
+            ),
         }
     }
     Ok(merged)
@@ -115,7 +124,13 @@ fn merged(cx: &Probe, top: &str, strategy: &str, omit: &Omit) -> Result<Map> {
 /// Like `config.get` for a top-level key. With `wildcard`, `value` is a glob and every match is
 /// returned.
 #[function("config.option")]
-fn option(cx: &Probe, value: String, default: Option<Value>, #[flatten] omit: Omit, wildcard: bool) -> Result<Value> {
+fn option(
+    cx: &Probe,
+    value: String,
+    default: Option<Value>,
+    #[flatten] omit: Omit,
+    wildcard: bool,
+) -> Result<Value> {
     if !wildcard {
         let found = omit.layers().find_map(|layer| layer.top_level(cx, &value).transpose());
         return Ok(found.transpose()?.or(default).unwrap_or("".into()));
@@ -139,13 +154,18 @@ fn merge(
     omit_master: bool,
     omit_pillar: bool,
 ) -> Result<Value> {
-    let layers = [(Layer::Settings, omit_opts), (Layer::Master, omit_master), (Layer::Pillar, omit_pillar)];
+    let layers =
+        [(Layer::Settings, omit_opts), (Layer::Master, omit_master), (Layer::Pillar, omit_pillar)];
     let mut combined = Value::Null;
     for (layer, _) in layers.into_iter().filter(|(_, omit)| !omit) {
         combined = match (combined, layer.top_level(cx, &value)?.unwrap_or_default()) {
             (Value::Null, weaker) => weaker,
-            (Value::Map(stronger), Value::Map(weaker)) => Value::Map(weaker.iter().chain(&stronger).collect()),
-            (Value::List(stronger), Value::List(weaker)) => stronger.iter().chain(&*weaker).collect(),
+            (Value::Map(stronger), Value::Map(weaker)) => {
+                Value::Map(weaker.iter().chain(&stronger).collect())
+            }
+            (Value::List(stronger), Value::List(weaker)) => {
+                stronger.iter().chain(&*weaker).collect()
+            }
             (stronger, _) => stronger,
         };
     }

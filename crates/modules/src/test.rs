@@ -66,7 +66,8 @@ fn version(_: &Probe) -> Result<&'static str> {
 #[function("test.versions_information")]
 fn versions_information(cx: &Probe) -> Result<Map> {
     let words = |names: &[&str]| {
-        let words: Vec<_> = names.iter().filter_map(|name| Some(cx.grain(name)?.to_string())).collect();
+        let words: Vec<_> =
+            names.iter().filter_map(|name| Some(cx.grain(name)?.to_string())).collect();
         words.join(" ")
     };
     Ok(map! {
@@ -126,7 +127,12 @@ fn cross_test(cx: &Ctx, func: String, #[default] args: Vec<Value>) -> Result<Val
 
 /// Calls the function `module`, and returns `None` or the error if that fails.
 #[function("test.try_")]
-fn try_call(cx: &Ctx, module: String, return_try_exception: bool, #[keywords] named: Map) -> Result<Value> {
+fn try_call(
+    cx: &Ctx,
+    module: String,
+    return_try_exception: bool,
+    #[keywords] named: Map,
+) -> Result<Value> {
     let failed = |error: Error| return_try_exception.then(|| error.to_string()).into();
     Ok(cx.call(&module, named.into()).unwrap_or_else(failed))
 }
@@ -135,7 +141,9 @@ fn try_call(cx: &Ctx, module: String, return_try_exception: bool, #[keywords] na
 #[function("test.kwarg")]
 fn kwarg(cx: &Probe, #[keywords] mut named: Map) -> Result<Map> {
     if cx.scope.is_outermost() {
-        named.extend(cx.job().published.iter().map(|(name, value)| (format!("__pub_{name}"), value)));
+        named.extend(
+            cx.job().published.iter().map(|(name, value)| (format!("__pub_{name}"), value)),
+        );
     }
     Ok(named)
 }
@@ -181,14 +189,20 @@ fn fib(_: &Probe, num: u64) -> Result<Value> {
 fn collatz(_: &Probe, start: u64) -> Result<Value> {
     let started = Instant::now();
     let next = |&n: &i128| if n % 2 == 0 { Some(n / 2) } else { n.checked_mul(3)?.checked_add(1) };
-    let steps: Value = std::iter::successors(Some(start.into()), next).take_while(|&n| n > 1).collect();
+    let steps: Value =
+        std::iter::successors(Some(start.into()), next).take_while(|&n| n > 1).collect();
     Ok(Value::tuple([steps, started.elapsed().as_secs_f64().into()]))
 }
 
 /// Returns the digest of a random number no larger than `size`.
 #[function("test.random_hash")]
-fn random_hash(cx: &Probe, #[default(9_999_999_999_u64)] size: u64, hash_type: Option<String>) -> Result<String> {
-    let hash_type: digest::HashType = hash_type.as_ref().unwrap_or(&cx.config().common.hash_type).parse()?;
+fn random_hash(
+    cx: &Probe,
+    #[default(9_999_999_999_u64)] size: u64,
+    hash_type: Option<String>,
+) -> Result<String> {
+    let hash_type: digest::HashType =
+        hash_type.as_ref().unwrap_or(&cx.config().common.hash_type).parse()?;
     Ok(hash_type.hex(fastrand::u64(..=size).to_string().as_bytes()))
 }
 

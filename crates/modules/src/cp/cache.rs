@@ -22,7 +22,8 @@ fn place(cx: &Probe, source: Source<'_>) -> Result<PathBuf> {
 
 fn under(cx: &Probe, folder: &str, path: &str) -> Result<PathBuf> {
     let relative = |path: &str| {
-        RelativePath::new(path.trim_start_matches('/')).context(|| format!("'{path}' leads out of the cache"))
+        RelativePath::new(path.trim_start_matches('/'))
+            .context(|| format!("'{path}' leads out of the cache"))
     };
     Ok(relative(path)?.under(&relative(folder)?.under(&cx.config().common.cachedir)))
 }
@@ -52,7 +53,8 @@ pub fn cache_file(
     use_etag: bool,
 ) -> Result<Value> {
     let checksum = source_hash.as_deref().map(Checksum::parse).transpose()?;
-    let how = Download { checksum: checksum.as_ref(), use_etag, insecure: !verify_ssl, reuse: false };
+    let how =
+        Download { checksum: checksum.as_ref(), use_etag, insecure: !verify_ssl, reuse: false };
     let file = match source(cx, &path, &saltenv)? {
         local @ Source::Local(_) => local.fetch(cx, how)?,
         other => cached(cx, other, how)?,
@@ -130,7 +132,9 @@ pub fn is_cached(cx: &Probe, path: String, saltenv: Option<String>) -> Result<Pa
 pub fn list_minion(cx: &Probe, saltenv: Option<String>) -> Result<BTreeSet<PathBuf>> {
     let local = cx.config().common.cachedir.join("localfiles");
     let mut files = BTreeSet::new();
-    for folder in [under(cx, "files", environment(cx, &saltenv))?, local].iter().filter(|it| it.is_dir()) {
+    for folder in
+        [under(cx, "files", environment(cx, &saltenv))?, local].iter().filter(|it| it.is_dir())
+    {
         let entries = host::file::walk(folder, None)?.into_iter();
         files.extend(entries.filter(|entry| entry.status.is_file()).map(|entry| entry.path));
     }

@@ -50,9 +50,12 @@ pub fn get_url(
 ) -> Result<Value> {
     let Some(dest) = dest else { return get_file_str(cx, path, saltenv) };
     match super::cache::cache_file(cx, path.clone(), saltenv, source_hash, true, false)? {
-        Value::Str(file) if !dest.is_empty() => {
-            deliver(cx, &Content::File(file.as_ref().into()), &inside_if_folder(dest, &path), makedirs)
-        }
+        Value::Str(file) if !dest.is_empty() => deliver(
+            cx,
+            &Content::File(file.as_ref().into()),
+            &inside_if_folder(dest, &path),
+            makedirs,
+        ),
         cached => Ok(cached),
     }
 }
@@ -75,7 +78,8 @@ pub fn get_template(
         _ => (path.as_str(), environment(cx, &saltenv)),
     };
     let source = &read(&file)?;
-    let input = Template { source, name, path: Some(&file), saltenv, context, ..Template::default() };
+    let input =
+        Template { source, name, path: Some(&file), saltenv, context, ..Template::default() };
     deliver(cx, &Content::Bytes(cx.render_text(&template, &input)?.into()), &dest, makedirs)
 }
 
@@ -93,7 +97,9 @@ pub fn get_dir(
     let above = prefix.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1);
     let place = |path: &str| {
         let relative = path.get(above..).and_then(fileserver::RelativePath::new);
-        relative.map(|it| it.under(dest.as_ref())).context(|| format!("'{path}' leads out of {dest}"))
+        relative
+            .map(|it| it.under(dest.as_ref()))
+            .context(|| format!("'{path}' leads out of {dest}"))
     };
     let listing = cx.files().list(saltenv, &prefix)?;
     for path in &listing.files {
@@ -112,14 +118,21 @@ fn read(file: &Path) -> Result<Vec<u8>> {
 
 fn rendered(cx: &Probe, text: String, engine: &Option<String>) -> Result<String> {
     let Some(engine) = engine else { return Ok(text) };
-    let template = Template { source: text.as_bytes(), name: &text, saltenv: cx.saltenv(), ..Template::default() };
+    let template = Template {
+        source: text.as_bytes(),
+        name: &text,
+        saltenv: cx.saltenv(),
+        ..Template::default()
+    };
     cx.render_text(engine, &template)
 }
 
 fn inside_if_folder(dest: String, url: &str) -> PathBuf {
     let name = url.split('?').next().and_then(|url| Path::new(url).file_name());
     match name {
-        Some(name) if dest.ends_with('/') || Path::new(&dest).is_dir() => Path::new(&dest).join(name),
+        Some(name) if dest.ends_with('/') || Path::new(&dest).is_dir() => {
+            Path::new(&dest).join(name)
+        }
         _ => dest.into(),
     }
 }

@@ -26,7 +26,11 @@ fn source<'a>(cx: &'a Probe, url: &'a str, saltenv: &'a Option<String>) -> Resul
 }
 
 /// The environment of a `salt://` folder, and its path with one slash at the end.
-fn folder<'a>(cx: &'a Probe, url: &'a str, saltenv: &'a Option<String>) -> Result<(&'a str, String)> {
+fn folder<'a>(
+    cx: &'a Probe,
+    url: &'a str,
+    saltenv: &'a Option<String>,
+) -> Result<(&'a str, String)> {
     let parsed = SaltUrl::parse(url).context(|| format!("Unsupported path: {url}"))?;
     let prefix = match parsed.path.trim_matches('/') {
         "" => String::new(),

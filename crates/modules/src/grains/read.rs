@@ -16,7 +16,12 @@ pub(crate) fn find(cx: &Probe, key: &Value, delimiter: &str) -> Option<Value> {
 
 /// Returns the grain at `key`, such as `ip4_interfaces:eth0:0`, or `default` when there is none.
 #[function("grains.get", inline, inert("ordered"))]
-pub fn get(cx: &Probe, key: Value, #[default("")] default: Value, #[default(":")] delimiter: String) -> Result<Value> {
+pub fn get(
+    cx: &Probe,
+    key: Value,
+    #[default("")] default: Value,
+    #[default(":")] delimiter: String,
+) -> Result<Value> {
     Ok(find(cx, &key, &delimiter).unwrap_or(default))
 }
 
@@ -62,7 +67,12 @@ pub fn ls(cx: &Probe) -> Result<Value> {
 /// Returns the entry of `lookup_dict` whose key, a glob, matches a grain. It is laid over the entry
 /// named by `base`, and `merge` is laid over it.
 #[function("grains.filter_by")]
-pub fn filter_by(cx: &Probe, lookup_dict: Map, #[default("os_family")] grain: Value, #[flatten] table: Table) -> Result<Value> {
+pub fn filter_by(
+    cx: &Probe,
+    lookup_dict: Map,
+    #[default("os_family")] grain: Value,
+    #[flatten] table: Table,
+) -> Result<Value> {
     table.choose(&lookup_dict, find(cx, &grain, ":"))
 }
 

@@ -7,7 +7,12 @@ use super::find;
 
 /// Sets top-level grains. With `destructive`, a value of `None` removes its grain.
 #[function("grains.setvals")]
-pub fn setvals(cx: &Ctx, grains: Map, destructive: bool, #[default(true)] refresh_pillar: bool) -> Result<Map> {
+pub fn setvals(
+    cx: &Ctx,
+    grains: Map,
+    destructive: bool,
+    #[default(true)] refresh_pillar: bool,
+) -> Result<Map> {
     let path = cx.config().dir().join("grains");
     let mut stored = match path.exists() {
         true => config::read_file(&path).context(|| "Unable to read existing grains file")?,
@@ -29,14 +34,26 @@ pub fn setvals(cx: &Ctx, grains: Map, destructive: bool, #[default(true)] refres
 
 /// Sets one top-level grain.
 #[function("grains.setval")]
-pub fn setval(cx: &Ctx, key: Value, val: Value, destructive: bool, #[default(true)] refresh_pillar: bool) -> Result<Map> {
+pub fn setval(
+    cx: &Ctx,
+    key: Value,
+    val: Value,
+    destructive: bool,
+    #[default(true)] refresh_pillar: bool,
+) -> Result<Map> {
     setvals(cx, map! { key => val }, destructive, refresh_pillar)
 }
 
 /// Adds `val`, or each of its items, to the list at `key`. With `convert`, a grain that is no list
 /// becomes one.
 #[function("grains.append")]
-pub fn append(cx: &Ctx, key: String, val: Value, convert: bool, #[default(":")] delimiter: String) -> Result<Value> {
+pub fn append(
+    cx: &Ctx,
+    key: String,
+    val: Value,
+    convert: bool,
+    #[default(":")] delimiter: String,
+) -> Result<Value> {
     let mut items = match find(cx, &key.as_str().into(), &delimiter) {
         None => Vec::new(),
         Some(Value::List(items)) => items.to_vec(),
@@ -52,7 +69,12 @@ pub fn append(cx: &Ctx, key: String, val: Value, convert: bool, #[default(":")] 
 
 /// Takes `val` out of the list at `key`.
 #[function("grains.remove")]
-pub fn remove(cx: &Ctx, key: String, val: Value, #[default(":")] delimiter: String) -> Result<Value> {
+pub fn remove(
+    cx: &Ctx,
+    key: String,
+    val: Value,
+    #[default(":")] delimiter: String,
+) -> Result<Value> {
     let mut grain = find(cx, &key.as_str().into(), &delimiter).unwrap_or(list![]);
     let Some(items) = grain.as_list_mut() else {
         return Ok(format!("The key {key} is not a valid list").into());
@@ -95,15 +117,19 @@ pub fn set(
         Some(old) if !force && nested(&old) => {
             Outcome::failure(format!("The key '{key}' exists but is a dict or a list. {FORCE}"))
         }
-        Some(old) if !force && !old.is_null() && new.as_ref().is_some_and(nested) => Outcome::failure(
-            format!("The key '{key}' exists and the given value is a dict or a list. {FORCE}"),
-        ),
+        Some(old) if !force && !old.is_null() && new.as_ref().is_some_and(nested) => {
+            Outcome::failure(format!(
+                "The key '{key}' exists and the given value is a dict or a list. {FORCE}"
+            ))
+        }
         _ => match (Place { key: &key, delimiter: &delimiter, force }).top_level(cx, new) {
             Ok(grain) => Outcome::success("").with_changes(setvals(cx, grain, destructive, true)?),
             Err(conflict) => Outcome::failure(format!("{conflict} {FORCE}")),
         },
     };
-    Ok(map! { "comment" => outcome.comment, "changes" => outcome.changes, "result" => outcome.result })
+    Ok(
+        map! { "comment" => outcome.comment, "changes" => outcome.changes, "result" => outcome.result },
+    )
 }
 
 /// Where in the grains a value goes.
