@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use api::{Context, Result};
 use config::Config;
+use output::Formatter;
 use value::{Map, Value, map};
 
 #[derive(clap::Args, Default)]
@@ -55,35 +56,41 @@ impl OutputFlags {
         let mut settings = map! {
             "output" => self.output.as_ref(),
             "output_indent" => self.output_indent,
+            "output_file" => self.output_file.as_ref(),
+            "output_file_append" => self.output_file_append.then_some(true),
+            "no_color" => self.no_color.then_some(true),
+            "force_color" => self.force_color.then_some(true),
             "state_output" => self.state_output.as_ref(),
             "state_verbose" => self.state_verbose.as_deref().map(value::argument::parse),
         };
         settings.retain(|_, value| !value.is_null());
         settings
     }
+}
 
-    fn open_file(&self) -> Result<Option<File>> {
-        let Some(path) = &self.output_file else { return Ok(None) };
-        let append = self.output_file_append;
-        let file =
-            OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
-        file.map(Some).context(|| format!("Cannot write to {}", path.display()))
-    }
+fn open_file(config: &Config) -> Result<Option<File>> {
+    let Some(path) = &config.output.output_file else { return Ok(None) };
+    let append = config.output.output_file_append;
+    let file =
+        OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
+    file.map(Some).context(|| format!("Cannot write to {}", path.display()))
 }
 
 pub struct Printer {
+    formatter: Formatter,
     file: Option<File>,
 }
 
 impl Printer {
-    /// Make it before the work, so that a wrong outputter or file is found before anything changes.
-    pub fn new(_config: &Config, flags: &OutputFlags) -> Result<Self> {
-        Ok(Self { file: flags.open_file()? })
+    /// Make it before the work, so that a wrong file is found before anything changes.
+    pub fn new(config: &Config, flags: &OutputFlags) -> Result<Self> {
+        let config = config.with(&flags.settings())?;
+        Ok(Self { formatter: Formatter::new(&config), file: open_file(&config)? })
     }
 
     /// Prints with the outputter that the user chose, or else with `preferred`.
-    pub fn print(&self, data: &Value, _preferred: Option<&str>, _retcode: i32) -> Result<()> {
-        self.line(&value::json::dump(data))
+    pub fn print(&self, data: &Value, preferred: Option<&str>, retcode: i32) -> Result<()> {
+        self.line(&self.formatter.format(data, self.formatter.choose(preferred), retcode != 0))
     }
 
     /// Prints text where results go. Empty text prints nothing.

@@ -20,6 +20,11 @@ pub fn float(number: f64) -> String {
     }
 }
 
+/// Python's `round(number, digits)`, which gives the float that prints with that many decimals.
+pub fn round(number: f64, digits: usize) -> f64 {
+    format!("{number:.digits$}").parse().unwrap_or(number)
+}
+
 /// Text in quotes, as Python's `repr` writes it.
 pub fn quoted(text: &str) -> String {
     quote(text.chars(), is_printable)

@@ -1,0 +1,82 @@
+//! Choosing an outputter, and running it.
+
+use config::Config;
+use config::groups::Output;
+use value::{Map, Value};
+
+use crate::nested::Nested;
+use crate::table::Table;
+use crate::{Format, Palette, highstate, key, plain};
+
+/// Formats a command's results as its settings and flags ask.
+pub struct Formatter {
+    pub(crate) settings: Output,
+    pub(crate) palette: Palette,
+    /// Where the `out.table.*` settings are.
+    given: Map,
+}
+
+impl Formatter {
+    pub fn new(config: &Config) -> Self {
+        let settings = config.output.clone();
+        let (palette, given) = (Palette::new(&settings), config.given().clone());
+        Self { settings, palette, given }
+    }
+
+    /// Takes `terse=` and `exclude=`, which `state_output: filter` reads, from a job's keywords.
+    #[must_use]
+    pub fn with_keywords(mut self, keywords: &Map) -> Self {
+        let Output { state_output_terse, state_output_exclude, .. } = &mut self.settings;
+        for (name, setting) in [("terse", state_output_terse), ("exclude", state_output_exclude)] {
+            if let Some(value) = keywords.get(name) {
+                *setting = value.clone();
+            }
+        }
+        self
+    }
+
+    pub fn palette(&self) -> &Palette {
+        &self.palette
+    }
+
+    /// The outputter for a result that asks for `own`. The `output` setting wins, except that
+    /// `highstate` applies only to results that ask for it.
+    pub fn choose(&self, own: Option<&str>) -> Format {
+        let name = self
+            .settings
+            .output
+            .as_deref()
+            .filter(|name| *name != "highstate")
+            .or(own)
+            .unwrap_or_default();
+        Format::named(name).unwrap_or_else(|| {
+            tracing::error!("Invalid outputter {name} specified, fall back to nested");
+            Format::Nested
+        })
+    }
+
+    /// The text, with no final newline. Data that does not suit the outputter is shown as `nested`,
+    /// whose keys are red when `failed`.
+    pub fn format(&self, data: &Value, format: Format, failed: bool) -> String {
+        let indent = &self.settings.output_indent;
+        let text = match format {
+            Format::Nested => None,
+            Format::Highstate => highstate::format(self, data),
+            Format::Json => Some(plain::json(data, indent)),
+            Format::Yaml => Some(plain::yaml(data, indent)),
+            Format::Pprint => Some(plain::pprint(data, indent)),
+            Format::Key => key::format(&self.palette, data),
+            Format::NewlineValuesOnly => Some(plain::values_only(data)),
+            Format::NoReturn => Some(plain::no_return(&self.palette, data, 0)),
+            Format::Quiet => Some(String::new()),
+            Format::Raw => Some(data.to_string()),
+            Format::Table => Table::new(&self.palette, &self.given).format(data),
+            Format::Txt => Some(plain::txt(data)),
+        };
+        let mut text = text.unwrap_or_else(|| {
+            Nested::format(&self.palette, data, self.settings.nested_indent.into(), failed)
+        });
+        text.truncate(text.trim_end().len());
+        text
+    }
+}
