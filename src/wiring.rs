@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use api::{Builtins, Ctx, Job, Kind, Module, Registry, Result, Services};
-use config::Config;
+use api::{Builtins, Ctx, Job, Kind, Module, Probe, Registry, Result, Services};
+use client::{Client, login};
+use config::{Config, Role};
 use fileserver::LocalRoots;
 
 #[rustfmt::skip]
@@ -11,6 +12,7 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::Module, modules::MODULES),
     (Kind::Module, engine::MODULES),
     (Kind::Module, render::MODULES),
+    (Kind::Module, runners::MODULES),
     (Kind::State, states::MODULES),
     (Kind::Runner, runners::RUNNERS),
 ];
@@ -20,6 +22,7 @@ pub fn local_services(config: &Arc<Config>) -> Result<Services> {
     Ok(Services {
         registry: Registry(vec![Arc::new(Builtins(BUILTINS))]),
         files: Arc::new(LocalRoots::files(config)?),
+        master: Some(master_beside),
         // Owners: plug in `render`, `grains` and `pillar` here.
         ..Services::default()
     })
@@ -29,4 +32,22 @@ pub fn local_services(config: &Arc<Config>) -> Result<Services> {
 pub fn minion_context(config: Arc<Config>, job: Job) -> Result<Ctx> {
     let services = local_services(&config)?;
     Ok(Ctx::new(config, Arc::new(services), job))
+}
+
+/// The context of a runner: the master's own id, grains, roots and pillar, and its minions.
+pub fn master_context(config: Arc<Config>, job: Job) -> Result<Ctx> {
+    let user = job.published.get_str("user").map_or_else(login::user, String::from);
+    let fleet = Arc::new(Client::new(config.clone(), user));
+    let services = Services { fleet: Some(fleet), ..local_services(&config)? };
+    Ok(Ctx::new(config, Arc::new(services), job))
+}
+
+/// On a minion, that is the master whose configuration is in the same folder.
+fn master_beside(cx: &Probe, job: Job) -> Result<Ctx> {
+    if cx.config().role == Role::Master {
+        return master_context(cx.config().clone(), job);
+    }
+    let file = cx.config().dir().join(Role::Master.name());
+    let config = Config::load(Role::Master, &file, &value::Map::new())?;
+    master_context(Arc::new(crate::cli::with_id(config)?), job)
 }

@@ -4,11 +4,15 @@ mod common;
 mod dispatch;
 mod identity;
 mod invocation;
+mod login;
 mod print;
 mod saltfile;
+mod target;
 
 pub use common::{CommonFlags, check_settings};
 pub use dispatch::{Command, dispatch};
-pub use identity::remember_id;
+pub use identity::{remember_id, with_id};
 pub use invocation::Invocation;
+pub use login::LoginFlags;
 pub use print::{OutputFlags, Printer, say};
+pub use target::TargetFlags;

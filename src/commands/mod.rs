@@ -1,12 +1,20 @@
 //! One module a command.
 
 mod call;
+mod cp;
+mod exec;
 mod lab;
+mod run;
+mod runner_job;
 
 use crate::cli::Command;
 
 #[rustfmt::skip]
 pub const ALL: &[Command] = &[
     call::COMMAND,
+    cp::COMMAND,
+    exec::COMMAND,
     lab::COMMAND,
+    run::COMMAND,
+    runner_job::COMMAND,
 ];

@@ -1,6 +1,7 @@
 //! State functions.
 
 mod grains;
+mod salt;
 
 use api::Module;
 
@@ -8,4 +9,5 @@ use api::Module;
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
     grains::MODULE,
+    salt::MODULE,
 ];

@@ -203,6 +203,14 @@ impl Ctx {
         function.call(&self.deeper()?, args)
     }
 
+    /// The context for a new job on the master: this one's, or on a minion the one whose
+    /// configuration is beside its own.
+    pub fn on_master(&self, job: Job) -> Result<Self> {
+        let build = self.services.master.context(|| "No master can be reached from here")?;
+        let depth = self.deeper()?.scope.depth;
+        Ok(build(self, job)?.scoped(|scope| scope.depth = depth))
+    }
+
     /// A copy with another scope.
     #[must_use]
     pub fn scoped(&self, edit: impl FnOnce(&mut Scope)) -> Self {

@@ -32,6 +32,6 @@ pub use macros::{Args, function};
 pub use registry::{Builtins, Kind, Lookup, Registry, Source};
 pub use services::*;
 pub use signature::{Param, ParamKind, Signature};
-pub use state::{Action, Outcome, Plan, State};
+pub use state::{Action, Outcome, Plan, State, states_succeeded};
 #[doc(hidden)]
 pub use value::Value as __Value;

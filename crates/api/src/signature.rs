@@ -62,6 +62,14 @@ impl Signature {
         format!("{}({})", self.name, params.join(", "))
     }
 
+    /// Its usage, its description and those of its parameters.
+    pub fn manual(&self) -> String {
+        let described = self.parameters().into_iter().filter(|param| !param.doc.is_empty());
+        let arguments =
+            described.map(|it| format!("\n{}\n    {}\n", it.name, it.doc.replace('\n', "\n    ")));
+        format!("{}\n\n{}\n{}", self.usage(), self.doc, arguments.collect::<String>())
+    }
+
     /// The parameters in order, with groups opened.
     pub fn parameters(&self) -> Vec<&'static Param> {
         fn open(params: &'static [Param]) -> Vec<&'static Param> {

@@ -125,6 +125,15 @@ impl Outcome {
     }
 }
 
+/// Whether what a state run returned holds results, and none of them is a failure.
+pub fn states_succeeded(results: &Value) -> bool {
+    let is_good = |entry: &Value| match entry.get("result") {
+        Some(result) => result.as_bool() != Some(false),
+        None => entry.as_map().is_none() || states_succeeded(entry),
+    };
+    results.as_map().is_some_and(|results| !results.is_empty() && results.values().all(is_good))
+}
+
 impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
         Self::failure(error.to_string()).with_changes(error.changes().clone())

@@ -1,1 +1,15 @@
-//! Publishes jobs and gathers their returns.
+//! Publishes jobs and gathers their returns, for `salt`, runners and orchestration.
+//!
+//! It speaks Salt's own client protocol: requests go to the master's request port, and returns
+//! come on its event bus. It waits on that socket and never polls. It prints nothing.
+
+mod batch;
+mod bus;
+mod client;
+pub mod copy;
+mod follow;
+pub mod login;
+mod watch;
+
+pub use client::Client;
+pub use proto::message::Credentials;

@@ -66,6 +66,7 @@ config! {
     pillar: Pillar,
     minion: Minion,
     master: Master,
+    client: Client,
 }
 
 impl Config {

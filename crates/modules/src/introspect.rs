@@ -14,7 +14,7 @@ macro_rules! about {
             #[function($doc)]
             #[doc = "Returns the documentation of everything that matches one of the names, modules or globs."]
             pub fn doc(cx: &Probe, #[rest] patterns: Vec<String>) -> Result<Map> {
-                Ok(matching(cx, Kind::$kind, &patterns).map(|it| (it.name, manual(&it))).collect())
+                Ok(matching(cx, Kind::$kind, &patterns).map(|it| (it.name, it.manual())).collect())
             }
 
             #[function($functions, open)]
@@ -64,13 +64,6 @@ fn matching(cx: &Probe, kind: Kind, patterns: &[String]) -> impl Iterator<Item =
     let wanted =
         move |it: &Signature| patterns.is_empty() || patterns.iter().any(|p| matches(it, p));
     cx.registry().usable(cx, kind).into_iter().filter(wanted)
-}
-
-fn manual(signature: &Signature) -> String {
-    let described = signature.parameters().into_iter().filter(|param| !param.doc.is_empty());
-    let arguments =
-        described.map(|it| format!("\n{}\n    {}\n", it.name, it.doc.replace('\n', "\n    ")));
-    format!("{}\n\n{}\n{}", signature.usage(), signature.doc, arguments.collect::<String>())
 }
 
 fn arguments(signature: &Signature) -> Map {

@@ -1,8 +1,52 @@
-//! The functions of salt-run and salt-key.
+//! The functions of `salt-run`, which work on the master, and the jobs that they run as.
+//!
+//! They reach minions and the event bus through [`api::Fleet`], and open the master's store
+//! themselves, so most of them work while the daemon is stopped.
+
+mod cache;
+mod calls;
+mod doc;
+mod events;
+mod fileserver;
+mod history;
+pub mod job;
+mod jobs;
+mod manage;
+mod mine;
+pub mod minions;
+mod orchestrate;
+mod pillar;
+mod presence;
+mod salt;
+mod survey;
+mod test;
 
 use api::Module;
 
 /// Every module of runners.
 #[rustfmt::skip]
 pub static RUNNERS: &[Module] = &[
+    cache::MODULE,
+    doc::MODULE,
+    events::EVENT_MODULE,
+    events::STATE_MODULE,
+    fileserver::MODULE,
+    jobs::MODULE,
+    manage::MODULE,
+    mine::MODULE,
+    minions::MATCH_MODULE,
+    orchestrate::MODULE,
+    pillar::MODULE,
+    presence::MODULE,
+    salt::CONFIG_MODULE,
+    salt::MODULE,
+    survey::MODULE,
+    test::ERROR_MODULE,
+    test::MODULE,
+];
+
+/// The execution functions that call on a master.
+#[rustfmt::skip]
+pub static MODULES: &[Module] = &[
+    calls::MODULE,
 ];

@@ -94,6 +94,13 @@ pub fn daemonize() -> io::Result<()> {
     Ok(unistd::daemon(false, false)?)
 }
 
+/// Gives standard output to the caller alone. What others print from now on goes to standard error.
+pub fn take_stdout() -> io::Result<std::fs::File> {
+    let taken = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;
+    unistd::dup2_stdout(io::stderr())?;
+    Ok(taken.into())
+}
+
 /// A descriptor that becomes readable when the child ends. Kernels before 5.3 have none.
 pub fn exit_notice(child: &Child) -> Option<OwnedFd> {
     // SAFETY: the call takes two integers and touches no memory.

@@ -21,6 +21,42 @@ pub fn nodegroup(name: &str, options: &Options) -> Result<Node, Error> {
     Scope { options, pillar: Comparison::Glob, depth: 0 }.nodegroup(name)
 }
 
+/// The target and its type in the form that is sent to minions, which know no node groups.
+pub fn without_nodegroups<'a>(
+    target: &Value,
+    kind: &'a str,
+    options: &Options,
+) -> Result<(Value, &'a str), Error> {
+    let written = match kind {
+        "nodegroup" => members(&target.to_string(), options)?,
+        "compound" => words(target)?,
+        _ => return Ok((target.clone(), kind)),
+    };
+    let mut words = Vec::new();
+    Scope { options, pillar: Comparison::Glob, depth: 0 }.spell_out(written, &mut words)?;
+    let has_spaces = words.iter().any(|word| word.contains(char::is_whitespace));
+    Ok((if has_spaces { words.into() } else { words.join(" ").into() }, "compound"))
+}
+
+/// A group as a compound expression. It is written as one, or else as just ids, or else as regular
+/// expressions.
+fn members(name: &str, options: &Options) -> Result<Vec<String>, Error> {
+    let group = options.nodegroups.and_then(|groups| groups.get(name));
+    let words = words(group.ok_or_else(|| Error::UnknownNodegroup(name.into()))?)?;
+    let is_compound = |word: &String| {
+        OPERATORS.contains(&word.as_str()) || word.contains('*') || split_prefix(word).is_some()
+    };
+    Ok(if words.iter().any(is_compound) {
+        words
+    } else if words.iter().any(|word| word.contains(['(', ')', '[', ']', '{', '}', '\\', '?'])) {
+        words.iter().flat_map(|word| ["or".into(), format!("E@{word}")]).skip(1).collect()
+    } else if words.is_empty() {
+        vec!["not".into(), "*".into()]
+    } else {
+        vec![format!("L@{}", words.join(","))]
+    })
+}
+
 fn words(target: &Value) -> Result<Vec<String>, Error> {
     match target {
         Value::List(words) | Value::Tuple(words) => {
@@ -70,25 +106,22 @@ impl Scope<'_> {
         }
     }
 
-    /// A group is a compound expression, or else just ids, or else regular expressions.
     fn nodegroup(self, name: &str) -> Result<Node, Error> {
-        let group = self.options.nodegroups.and_then(|groups| groups.get(name));
-        let words = words(group.ok_or_else(|| Error::UnknownNodegroup(name.into()))?)?;
-        let is_compound = |word: &String| {
-            OPERATORS.contains(&word.as_str()) || word.contains('*') || split_prefix(word).is_some()
-        };
-        if words.iter().any(is_compound) {
-            self.deeper(&format!("N@{name}"))?.expression(&words)
-        } else if words.iter().any(|word| word.contains(['(', ')', '[', ']', '{', '}', '\\', '?']))
-        {
-            words
-                .iter()
-                .map(|word| Node::simple(word, "pcre", None))
-                .collect::<Result<_, _>>()
-                .map(Node::Any)
-        } else {
-            Node::simple(&words.join(","), "list", None)
+        self.deeper(&format!("N@{name}"))?.expression(&members(name, self.options)?)
+    }
+
+    /// The words, with those of each node group in brackets in its place.
+    fn spell_out(self, words: Vec<String>, out: &mut Vec<String>) -> Result<(), Error> {
+        for word in words {
+            let Some(("N", _, name)) = split_prefix(&word) else {
+                out.push(word);
+                continue;
+            };
+            out.push("(".into());
+            self.deeper(&word)?.spell_out(members(name, self.options)?, out)?;
+            out.push(")".into());
         }
+        Ok(())
     }
 
     fn term(self, word: &str) -> Result<Node, Error> {

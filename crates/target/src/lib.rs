@@ -7,6 +7,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 
+pub use compound::without_nodegroups;
 pub use data::{Comparison, subdict_match};
 pub use minion::{Known, Minion};
 pub use target::{Error, Options, Target};

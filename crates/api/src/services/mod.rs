@@ -27,6 +27,7 @@ pub struct Services {
     pub uplink: Option<Arc<dyn Uplink>>,
     /// On a master.
     pub fleet: Option<Arc<dyn Fleet>>,
+    pub master: Option<MasterContext>,
 }
 
 /// No functions, files, renderers, grains or pillar: fill in those that the work needs.
@@ -40,6 +41,7 @@ impl Default for Services {
             pillar: Arc::new(value::Map::new()),
             uplink: None,
             fleet: None,
+            master: None,
         }
     }
 }

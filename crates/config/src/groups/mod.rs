@@ -1,5 +1,6 @@
 //! Every setting that Sylvite honours, by topic.
 
+mod client;
 mod common;
 mod files;
 mod http;
@@ -12,6 +13,7 @@ mod pillar;
 mod render;
 mod states;
 
+pub use client::*;
 pub use common::*;
 pub use files::*;
 pub use http::*;

@@ -3,6 +3,7 @@
 mod cache;
 mod get;
 mod list;
+mod receive;
 
 use api::{Context, Module, Probe, Result, SaltUrl};
 use host::source::Source;
@@ -14,6 +15,7 @@ pub const MODULE: Module = Module::new("cp", &[
     get::GET_DIR, get::GET_FILE, get::GET_FILE_STR, get::GET_TEMPLATE, get::GET_URL,
     list::ENVS, list::HASH_FILE, list::LIST_MASTER, list::LIST_MASTER_DIRS,
     list::LIST_MASTER_SYMLINKS, list::LIST_STATES, list::STAT_FILE,
+    receive::RECV, receive::RECV_CHUNKED,
 ]);
 
 /// As in Salt, a template that names no environment gets the configured one, and not its own.

@@ -1,0 +1,145 @@
+//! Runs a runner or a wheel function as a job: announced on the bus, and kept in the history.
+
+use std::sync::OnceLock;
+
+use api::{Args, Callable, Ctx, Error, ErrorKind, Job, Kind, Probe, Result};
+use proto::{Jid, JidClock};
+use store::{Change, Return};
+use value::{Map, Value, map};
+
+/// What Salt's event says when the job could not start.
+const NOT_STARTED: i32 = 254;
+
+/// A job that `user` asks for. Without a `jid` it gets a new one.
+pub fn new(jid: Option<&str>, user: &str) -> Result<Job> {
+    // One for the process, since parallel steps start within a microsecond of each other.
+    static CLOCK: OnceLock<JidClock> = OnceLock::new();
+    let jid = jid.map_or_else(|| Ok(CLOCK.get_or_init(JidClock::default).next()), Jid::new)?;
+    Ok(Job::new(jid.as_str(), map! { "user" => user }))
+}
+
+pub(crate) fn user(cx: &Probe) -> &str {
+    cx.job().published.get_str("user").unwrap_or("UNKNOWN")
+}
+
+/// Is shown the job's progress events as they happen. `salt-run` sets it.
+#[derive(Default)]
+pub struct Onlooker(OnceLock<Box<Show>>);
+
+type Show = dyn Fn(&Map) + Send + Sync;
+
+impl Onlooker {
+    pub fn watch(&self, show: impl Fn(&Map) + Send + Sync + 'static) {
+        self.0.get_or_init(|| Box::new(show));
+    }
+}
+
+pub(crate) fn progress(cx: &Probe, event: Map) {
+    if let Some(show) = cx.job().shared::<Onlooker>().0.get() {
+        show(&event);
+    }
+    fire(cx, Kind::Runner, "progress", event);
+}
+
+/// Runs the context's job, and gives the data of its `ret` event: `fun`, `jid`, `user`, `fun_args`,
+/// `return`, `success` and, if the function ended in an error, `retcode`.
+pub fn run(cx: &Ctx, kind: Kind, name: &str, mut args: Args) -> Map {
+    if kind == Kind::Runner && ["state.orchestrate", "state.orch", "state.sls"].contains(&name) {
+        args.named.get_or_insert("orchestration_jid", &cx.job().jid);
+    }
+    let mut fun_args = args.positional.clone();
+    fun_args.extend((!args.named.is_empty()).then(|| Value::from(&args.named)));
+    let mut record = map! {
+        "fun" => format!("{}.{name}", noun(kind)),
+        "jid" => &cx.job().jid,
+        "user" => user(cx),
+        "fun_args" => fun_args,
+    };
+    match cx.registry().find(cx, kind, name) {
+        Ok(function) => {
+            fire(cx, kind, "new", record.clone());
+            record.extend(call(cx, kind, &*function, args));
+            if let Err(error) = remember(cx, &record) {
+                tracing::error!("Job {} is not in the history: {error}", cx.job().jid);
+            }
+        }
+        Err(error) => record.extend(failure(error.to_string(), NOT_STARTED)),
+    }
+    fire(cx, kind, "ret", record.clone());
+    record
+}
+
+/// The code with which `salt-run` ends, given what [`run`] gave.
+pub fn exit_code(record: &Map) -> u8 {
+    let returned = record.get("return").unwrap_or(&Value::Null);
+    let declared = returned.get("retcode").or_else(|| returned.get("data")?.get("retcode"));
+    match declared.and_then(Value::as_int) {
+        Some(code) if code != 0 => code.try_into().unwrap_or(1),
+        _ => u8::from(!record.get("success").is_some_and(Value::is_truthy)),
+    }
+}
+
+fn call(cx: &Ctx, kind: Kind, function: &dyn Callable, args: Args) -> Map {
+    match cx.invoke(function, args) {
+        Ok(value) => map! { "return" => value, "success" => cx.job().retcode() == 0 },
+        Err(error) => failure(describe(&error, kind, function), 1),
+    }
+}
+
+fn failure(message: String, retcode: i32) -> Map {
+    map! { "return" => message, "success" => false, "retcode" => retcode }
+}
+
+fn describe(error: &Error, kind: Kind, function: &dyn Callable) -> String {
+    let signature = function.signature();
+    match error.kind() {
+        ErrorKind::Signature => {
+            format!("\nPassed invalid arguments: {error}\n\nUsage:\n{}", signature.manual())
+        }
+        _ => format!("Exception occurred in {} {}: {error}", noun(kind), signature.name),
+    }
+}
+
+fn noun(kind: Kind) -> &'static str {
+    if kind == Kind::Wheel { "wheel" } else { "runner" }
+}
+
+/// A runner works without the daemon, so nobody listening is no error.
+fn fire(cx: &Probe, kind: Kind, suffix: &str, data: Map) {
+    let prefix = if kind == Kind::Wheel { "wheel" } else { "run" };
+    let tag = format!("salt/{prefix}/{}/{suffix}", cx.job().jid);
+    if let Err(error) = cx.fleet().and_then(|fleet| fleet.fire(&tag, data)) {
+        tracing::debug!("{tag} was not fired: {error}");
+    }
+}
+
+/// As in Salt, the job is the master's own, and its return is the whole record.
+fn remember(cx: &Probe, record: &Map) -> Result<()> {
+    let is_off = |setting| cx.config().opts().get(setting).is_some_and(|it| !it.is_truthy());
+    if is_off("job_cache") || !cx.config().client.runner_returns {
+        return Ok(());
+    }
+    let (jid, master) = (cx.job().jid.clone(), cx.config().common.id.clone());
+    let load = map! { "fun" => record.get("fun"), "tgt" => &master, "user" => user(cx) };
+    let job = store::Job { jid: jid.clone(), load, ..store::Job::default() };
+    let answer = Return { minion: master, data: map! { "return" => record } };
+    crate::minions::store(cx)?
+        .apply(&[Change::SaveJob(job), Change::SaveReturn { jid, answer }])?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_runner_may_choose_its_exit_code() {
+        let code = |success, returned: Map| {
+            exit_code(&map! { "success" => success, "return" => returned })
+        };
+        assert_eq!(code(true, Map::new()), 0);
+        assert_eq!(code(false, Map::new()), 1);
+        assert_eq!(code(true, map! { "retcode" => 3 }), 3);
+        assert_eq!(code(true, map! { "data" => map! { "retcode" => 256 } }), 1);
+    }
+}

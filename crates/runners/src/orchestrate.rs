@@ -1,0 +1,98 @@
+//! `state.orchestrate` and its kin: the state engine, run on the master.
+
+use api::{Args, Ctx, Module, Result, function};
+use value::{Map, Value, map};
+
+#[rustfmt::skip]
+pub const MODULE: Module = Module::new("state", &[
+    ORCHESTRATE, ORCHESTRATE.alias("state.orch"), ORCHESTRATE.alias("state.sls"),
+    ORCHESTRATE_HIGH, ORCHESTRATE_SINGLE,
+    ORCHESTRATE_SHOW_SLS, ORCHESTRATE_SHOW_SLS.alias("state.orch_show_sls"),
+]);
+
+/// The pillar of an orchestration.
+#[derive(Args)]
+struct PillarOptions {
+    /// Pillar for this run, merged over the master's own.
+    pillar: Option<Map>,
+    /// The environment that the master's own pillar comes from.
+    pillarenv: Option<String>,
+    /// The renderer that decrypts `pillar`.
+    pillar_enc: Option<String>,
+}
+
+impl PillarOptions {
+    fn into_map(self) -> Map {
+        map! { "pillar" => self.pillar, "pillarenv" => self.pillarenv, "pillar_enc" => self.pillar_enc }
+    }
+}
+
+/// Applies SLS files on the master. Their steps, such as `salt.state`, put minions to work in the
+/// order that the requisites give.
+#[function("state.orchestrate")]
+fn orchestrate(
+    cx: &Ctx,
+    mods: Value,
+    #[default("base")] saltenv: String,
+    test: Option<bool>,
+    #[default] exclude: Value,
+    #[flatten] pillar: PillarOptions,
+    orchestration_jid: Option<String>,
+) -> Result<Map> {
+    let jid = orchestration_jid.unwrap_or_else(|| cx.job().jid.clone());
+    let args = Args::from(pillar.into_map()).arg(mods).with("saltenv", saltenv).with("test", test);
+    let data =
+        apply(cx, "state.sls", args.with("exclude", exclude).with("orchestration_jid", jid))?;
+    Ok(map! { "data" => data, "outputter" => "highstate", "retcode" => cx.job().retcode() })
+}
+
+/// Applies one state on the master. Further keyword arguments are the state's.
+#[function("state.orchestrate_single")]
+fn orchestrate_single(
+    cx: &Ctx,
+    fun: String,
+    name: Value,
+    test: Option<bool>,
+    #[keywords] others: Map,
+) -> Result<Map> {
+    apply(cx, "state.single", Args::from(others).arg(fun).arg(name).with("test", test))
+}
+
+/// Applies states on the master that are given as data, in the form of a rendered SLS file.
+#[function("state.orchestrate_high")]
+fn orchestrate_high(
+    cx: &Ctx,
+    data: Value,
+    test: Option<bool>,
+    #[keywords] others: Map,
+) -> Result<Map> {
+    apply(cx, "state.high", Args::from(others).arg(data).with("test", test))
+}
+
+/// Returns what an orchestration's SLS files render to, and runs nothing.
+#[function("state.orchestrate_show_sls")]
+fn orchestrate_show_sls(
+    cx: &Ctx,
+    mods: Value,
+    #[default("base")] saltenv: String,
+    test: Option<bool>,
+    queue: bool,
+    #[flatten] pillar: PillarOptions,
+) -> Result<Map> {
+    let args = Args::from(pillar.into_map()).arg(mods).with("saltenv", saltenv);
+    let shown = call(cx, "state.show_sls", args.with("test", test).with("queue", queue))?;
+    Ok(map! { &cx.config().common.id => shown })
+}
+
+/// Unlike a minion's run, it has failed even if `onfail` has mended the failure.
+fn apply(cx: &Ctx, function: &str, args: Args) -> Result<Map> {
+    let results = call(cx, function, args)?;
+    cx.job().set_retcode((!api::states_succeeded(&results)).into());
+    Ok(map! { &cx.config().common.id => results })
+}
+
+/// An argument that was not given must not hide the setting of the same name.
+fn call(cx: &Ctx, function: &str, mut args: Args) -> Result<Value> {
+    args.named.retain(|_, value| !value.is_null());
+    cx.call(function, args)
+}
