@@ -1,5 +1,7 @@
 //! State functions.
 
+mod cmd;
+mod forward;
 mod grains;
 mod salt;
 
@@ -10,4 +12,5 @@ use api::Module;
 pub static MODULES: &[Module] = &[
     grains::MODULE,
     salt::MODULE,
+    cmd::MODULE,
 ];

@@ -167,6 +167,11 @@ impl Probe {
         function.call(&self.deeper()?, args)
     }
 
+    /// Whether this is the function that the job names, not one that a state or template calls.
+    pub fn is_called_directly(&self) -> bool {
+        self.scope.depth == 1
+    }
+
     /// A copy with another scope.
     #[must_use]
     pub fn scoped(&self, edit: impl FnOnce(&mut Scope)) -> Self {

@@ -64,6 +64,7 @@ config! {
     render: Render,
     states: States,
     pillar: Pillar,
+    system: System,
     minion: Minion,
     master: Master,
     client: Client,

@@ -1,6 +1,7 @@
 //! File, process and account operations that functions and states share.
 
 pub mod account;
+pub mod arguments;
 pub mod diff;
 pub mod encoding;
 pub mod file;

@@ -1,5 +1,6 @@
 //! Execution functions and their operating system providers.
 
+mod cmd;
 mod cp;
 mod grains;
 mod introspect;
@@ -19,4 +20,5 @@ pub static MODULES: &[Module] = &[
     pillar::MODULE,
     settings::MODULE,
     test::MODULE,
+    cmd::MODULE,
 ];

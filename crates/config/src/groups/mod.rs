@@ -12,6 +12,7 @@ mod output;
 mod pillar;
 mod render;
 mod states;
+mod system;
 
 pub use client::*;
 pub use common::*;
@@ -25,3 +26,4 @@ pub use output::*;
 pub use pillar::*;
 pub use render::*;
 pub use states::*;
+pub use system::*;
