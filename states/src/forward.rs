@@ -1,7 +1,14 @@
-//! Arguments that a state takes only to hand them to an execution function.
+//! For states that leave the work to execution functions, which a site can replace.
 
-/// Declares a group of such arguments. Its `forward` adds those that were given to a call, which
-/// checks them and supplies the defaults.
+use api::{Kind, Lookup, Probe};
+
+/// Whether this host's provider offers a function.
+pub fn has_function(cx: &Probe, name: &str) -> bool {
+    matches!(cx.registry().lookup(cx, Kind::Module, name), Lookup::Found(_))
+}
+
+/// Declares a group of arguments that a state only hands on. Its `forward` adds those that were
+/// given to a call, which checks them and supplies the defaults.
 macro_rules! forwarded {
     (
         $(#[$attribute:meta])*

@@ -3,7 +3,9 @@
 mod cmd;
 mod forward;
 mod grains;
+mod pkg;
 mod salt;
+mod service;
 
 use api::Module;
 
@@ -11,6 +13,8 @@ use api::Module;
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
     grains::MODULE,
+    pkg::MODULE,
     salt::MODULE,
     cmd::MODULE,
+    service::MODULE,
 ];

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod encoding;
 pub mod file;
 pub mod http;
+pub mod package;
 pub mod process;
 pub mod source;
 pub mod url;

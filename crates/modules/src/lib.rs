@@ -6,6 +6,8 @@ mod grains;
 mod introspect;
 mod keys;
 mod pillar;
+mod pkg;
+mod service;
 mod settings;
 mod test;
 
@@ -18,6 +20,13 @@ pub static MODULES: &[Module] = &[
     grains::MODULE,
     introspect::MODULE,
     pillar::MODULE,
+    pkg::APT,
+    pkg::DNF,
+    pkg::LOW_LEVEL,
+    pkg::MODULE,
+    pkg::ZYPPER,
+    service::MODULE,
+    service::SYSTEMD,
     settings::MODULE,
     test::MODULE,
     cmd::MODULE,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use api::{Args, Context, Ctx, Error, PillarRequest, Probe, Result, Template, bail};
 use host::account::{self, User};
 use host::arguments::{CommaList, Pairs};
+use host::encoding::Encoding;
 use host::process::{self, Command, Environment, Output};
 use value::{Map, Value, map};
 
@@ -38,7 +39,7 @@ pub struct Invocation {
     pub rstrip: bool,
     /// The umask, in octal.
     pub umask: Option<String>,
-    /// The output's encoding, if it is not UTF-8: `latin-1`, `ascii` or `utf-16`.
+    /// The output's encoding, if it is not UTF-8.
     pub output_encoding: Option<String>,
     /// The level at which output is logged; `quiet` logs nothing of the command.
     #[default("debug")]
@@ -228,16 +229,10 @@ impl Invocation {
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<String> {
-        let encoding = self.output_encoding.as_deref().unwrap_or("utf-8");
-        let mut text = match encoding.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
-            "utf8" | "ascii" => String::from_utf8_lossy(bytes).into_owned(),
-            "latin1" | "iso88591" => bytes.iter().copied().map(char::from).collect(),
-            "utf16" | "utf16le" => {
-                let units = bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes);
-                String::from_utf16_lossy(&units.collect::<Vec<_>>()).replacen('\u{feff}', "", 1)
-            }
-            _ => bail!("Sylvite does not support the output_encoding '{encoding}'"),
-        };
+        let name = self.output_encoding.as_deref().unwrap_or("utf-8");
+        let encoding = Encoding::named(name).context(|| format!("Unknown encoding '{name}'"))?;
+        let mut text =
+            encoding.decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into());
         if self.rstrip {
             text.truncate(text.trim_end().len());
         }

@@ -1,11 +1,12 @@
 //! Commands whose text is put in a temporary file first.
 
-use std::fs::{self, Permissions};
+use std::fs::Permissions;
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use api::{Args, Context, Ctx, Result, SaltUrl, Template, function};
+use api::{Context, Ctx, Result, SaltUrl, Template, function};
+use host::source::{Download, Source};
 use host::{account, process};
 use tempfile::TempPath;
 use value::{Map, OneOrMany, Value, map};
@@ -89,11 +90,10 @@ pub fn exec_code_all(
 /// The script's text, or `None` if there is no such file.
 fn fetch(cx: &Ctx, source: &str, how: &Invocation, mut variables: Map) -> Result<Option<Vec<u8>>> {
     let saltenv = how.saltenv.as_deref().unwrap_or(cx.saltenv());
-    let cached = cx.call("cp.cache_file", Args::new().arg(source).arg(saltenv))?;
-    let Some(path) = cached.as_str().map(Path::new).filter(|path| path.is_file()) else {
+    let Some(path) = Source::parse(source, saltenv)?.fetch(cx, Download::default())? else {
         return Ok(None);
     };
-    let text = fs::read(path).context(|| format!("Unable to read '{source}'"))?;
+    let text = host::file::read(&path)?;
     let mut context: Map = variables.remove("context").unwrap_or_default().to()?;
     let Some(engine) = how.template.as_deref().filter(|engine| !engine.is_empty()) else {
         for unused in variables.keys() {
@@ -103,8 +103,14 @@ fn fetch(cx: &Ctx, source: &str, how: &Invocation, mut variables: Map) -> Result
     };
     context = variables.into_iter().chain(context).collect();
     let name = SaltUrl::parse(source).map_or(source, |url| url.path);
-    let template =
-        Template { source: &text, name, path: Some(path), saltenv, context, ..Template::default() };
+    let template = Template {
+        source: &text,
+        name,
+        path: Some(&path),
+        saltenv,
+        context,
+        ..Template::default()
+    };
     Ok(Some(how.template_context(cx).render_text(engine, &template)?.into_bytes()))
 }
 
