@@ -3,9 +3,11 @@
 mod cmd;
 mod forward;
 mod grains;
+mod module;
 mod pkg;
 mod salt;
 mod service;
+mod test;
 
 use api::Module;
 
@@ -17,4 +19,6 @@ pub static MODULES: &[Module] = &[
     salt::MODULE,
     cmd::MODULE,
     service::MODULE,
+    module::MODULE,
+    test::MODULE,
 ];

@@ -49,6 +49,8 @@ pub struct RunningState {
     pub index: usize,
     /// The indexes of the states that it names with `require` or `watch`.
     pub requires: Vec<usize>,
+    /// The indexes of the states that it names with `watch` and that have changed.
+    pub changed_watches: Vec<usize>,
 }
 
 impl RunningState {

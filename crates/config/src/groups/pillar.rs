@@ -1,4 +1,4 @@
-use value::{list, map};
+use value::{Value, list, map};
 
 use super::Roots;
 use crate::setting::settings;
@@ -10,6 +10,21 @@ settings! {
         pillar_roots: Roots = map! { "base" => list!["/srv/pillar", "/srv/spm/pillar"] },
         /// The only environment that pillar comes from. Without it, all are merged.
         pillarenv: Option<String> = (),
+        /// Whether a run that names a `saltenv` takes its pillar from the environment of that name.
+        pillarenv_from_saltenv: bool = false,
+        /// How pillar files combine: `smart`, `recurse`, `aggregate`, `overwrite` or `none`.
+        pillar_source_merging_strategy: String = "smart",
+        /// Whether an included pillar file wins over the file that includes it.
+        pillar_includes_override_sls: bool = false,
+        /// Whether the reason why a pillar file does not render, which may quote secrets, goes only
+        /// to the log and not to the minion.
+        pillar_safe_render_error: bool = true,
+        /// Whether every minion's pillar holds the master's settings, under `master`.
+        pillar_opts: bool = false,
+        /// External sources of pillar. Sylvite has none, so each one listed is a pillar error.
+        ext_pillar: Vec<Value> = (),
+        /// The sources in `ext_pillar` to leave out.
+        exclude_ext_pillar: Vec<String> = (),
         /// Whether merging joins lists, in place of replacing them.
         pillar_merge_lists: bool = false,
         /// Whether `pillar.*` functions mask their values on the command line.

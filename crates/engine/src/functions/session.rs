@@ -1,0 +1,257 @@
+//! What every `state.*` function does around its work: takes its turn, settles the environment, the
+//! pillar and `test`, and turns mistakes into the answers and exit codes that Salt gives.
+
+use std::sync::Arc;
+
+use api::{Ctx, Diagnostic, Error, PillarRequest, Result, bail};
+use config::Role;
+use value::{Map, Value};
+
+use super::exit;
+use super::options::{Inputs, Options};
+use crate::lock::{self, Queue, Turn};
+use crate::run::Run;
+use crate::{Graph, High, Matches, Problems, top, tree};
+
+/// The master's settings that hold for its minions' state runs.
+const FROM_MASTER: &[&str] = &[
+    "default_top",
+    "env_order",
+    "failhard",
+    "file_roots",
+    "jinja_env",
+    "jinja_lstrip_blocks",
+    "jinja_sls_env",
+    "jinja_trim_blocks",
+    "nodegroups",
+    "renderer",
+    "state_auto_order",
+    "state_top",
+    "state_top_saltenv",
+    "top_file_merging_strategy",
+];
+/// Those that either side can switch on.
+const FROM_EITHER: &[&str] = &["state_aggregate", "state_events"];
+
+/// Why a function ends before it has run or shown anything.
+pub enum Stop {
+    Failed(Error),
+    /// An answer, and the exit code that goes with it.
+    Answer(Value, i32),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Stop {
+    pub fn errors<T: ToString>(errors: impl IntoIterator<Item = T>) -> Self {
+        Self::Answer(errors.into_iter().map(|it| it.to_string()).collect(), exit::COMPILE_ERROR)
+    }
+}
+
+pub type Stopping<T> = Result<T, Stop>;
+
+pub struct Session {
+    pub cx: Ctx,
+    pub problems: Problems,
+    options: Options,
+}
+
+/// Does `work`, which may change the host, in this job's turn.
+pub fn running(
+    cx: &Ctx,
+    options: Options,
+    work: impl FnOnce(&mut Session) -> Stopping<Value>,
+) -> Result<Value> {
+    let turn = take_turn(cx, &options);
+    conclude(cx, turn.and_then(|_turn| work(&mut Session::open(cx, options)?)))
+}
+
+/// Does `work`, which only compiles.
+pub fn looking(
+    cx: &Ctx,
+    options: Options,
+    work: impl FnOnce(&mut Session) -> Stopping<Value>,
+) -> Result<Value> {
+    let opened = Session::open(cx, options).map_err(Stop::from);
+    conclude(
+        cx,
+        opened.and_then(|mut session| {
+            let shown = work(&mut session)?;
+            // A command in a template may have left a code behind.
+            cx.job().set_retcode(0);
+            Ok(shown)
+        }),
+    )
+}
+
+fn conclude(cx: &Ctx, ending: Stopping<Value>) -> Result<Value> {
+    ending.or_else(|stop| match stop {
+        Stop::Failed(error) => Err(error),
+        Stop::Answer(answer, code) => {
+            cx.job().set_retcode(code);
+            Ok(answer)
+        }
+    })
+}
+
+/// A master runs any number of orchestrations at once.
+fn take_turn(cx: &Ctx, options: &Options) -> Stopping<Option<Arc<Turn>>> {
+    if cx.config().role == Role::Master {
+        return Ok(None);
+    }
+    let configured = || cx.config().states.state_queue.to().unwrap_or(Queue::Refuse);
+    match lock::take_turn(cx, options.queue.unwrap_or_else(configured), options.manner.concurrent)?
+    {
+        Ok(turn) => Ok(Some(turn)),
+        Err(others) => Err(Stop::errors(others.iter().map(lock::Other::describe))),
+    }
+}
+
+impl Session {
+    fn open(caller: &Ctx, options: Options) -> Result<Self> {
+        let mut settings = settings(caller, &options)?;
+        let mut cx = caller.with_config(Arc::new(caller.config().with(&settings)?));
+        let Inputs { pillar, pillarenv, .. } = &options.inputs;
+        let pillar = &pillar.clone().unwrap_or_default();
+        // A run starts with a fresh pillar, unless a template or a state of another run starts it.
+        if !caller.scope.reveal_pillar || !pillar.is_empty() || pillarenv.is_some() {
+            let (saltenv, pillarenv) = (&cx.config().common.saltenv, &cx.config().pillar.pillarenv);
+            let (saltenv, pillarenv, overrides) =
+                (saltenv.clone(), pillarenv.clone(), pillar.clone());
+            cx = cx.with_pillar_request(PillarRequest { saltenv, pillarenv, overrides });
+        }
+        let test = options.test.map_or_else(|| dry_run_by_default(&cx, pillar), Ok)?;
+        if test != cx.config().states.test {
+            settings.insert("test", test);
+            cx = cx.with_config(Arc::new(caller.config().with(&settings)?));
+        }
+        let saltenv = cx.config().common.saltenv.as_deref().map(Arc::from);
+        let cx = cx.scoped(|scope| {
+            (scope.test, scope.saltenv, scope.reveal_pillar) = (test, saltenv, true)
+        });
+        Ok(Self { cx, problems: Problems::default(), options })
+    }
+
+    /// Changes a setting for the rest of the session.
+    pub fn set(&mut self, setting: &str, value: impl Into<Value>) -> Result<()> {
+        let config = self.cx.config().with(&value::map! { setting => value })?;
+        self.cx = self.cx.with_config(Arc::new(config));
+        Ok(())
+    }
+
+    /// A broken pillar would render the wrong states.
+    pub fn require_sound_pillar(&self) -> Stopping<()> {
+        let pillar = self.cx.pillar()?;
+        let errors = pillar.get("_errors").and_then(Value::as_list).unwrap_or_default();
+        if errors.is_empty() || self.options.inputs.force {
+            return Ok(());
+        }
+        let heading = Value::from("Pillar failed to render with the following messages:");
+        Err(Stop::Answer([&heading].into_iter().chain(errors).collect(), exit::PILLAR_FAILURE))
+    }
+
+    pub fn top_matches(&mut self) -> Stopping<Matches> {
+        self.require_sound_pillar()?;
+        Ok(top::matches(&self.cx, &mut self.problems)?)
+    }
+
+    pub fn load(&mut self, matches: &Matches) -> Stopping<High> {
+        Ok(tree::load(&self.cx, matches, &mut self.problems)?)
+    }
+
+    /// Loads SLS names from the session's environment.
+    pub fn load_named(&mut self, names: Vec<String>) -> Stopping<High> {
+        self.require_sound_pillar()?;
+        let saltenv = self.cx.saltenv().to_owned();
+        if self.cx.config().common.saltenv.is_none() {
+            self.set("saltenv", &saltenv)?;
+        }
+        self.load(&Matches::from([(saltenv, names)]))
+    }
+
+    /// Stops with every mistake found so far, or logs the warnings and goes on.
+    pub fn require_no_errors(&mut self) -> Stopping<()> {
+        let failed = self.problems.has_errors();
+        let found: Vec<Diagnostic> = std::mem::take(&mut self.problems).into_sorted();
+        if failed {
+            return Err(Stop::errors(found));
+        }
+        found.iter().for_each(|warning| tracing::warn!("{warning}"));
+        Ok(())
+    }
+
+    pub fn compile(&mut self, high: &High) -> Stopping<Graph> {
+        let graph = crate::compile(&self.cx, high, &mut self.problems);
+        self.require_no_errors().map(|()| graph)
+    }
+
+    pub fn resolve_and_compile(&mut self, mut high: High) -> Stopping<Graph> {
+        high.resolve(&self.cx.config().states.disabled_requisites, &mut self.problems);
+        let mut graph = self.compile(&high)?;
+        if let Some(jid) = &self.options.manner.orchestration_jid {
+            graph
+                .chunks
+                .iter_mut()
+                .for_each(|it| drop(it.low.insert("__orchestration_jid__", jid)));
+        }
+        Ok(graph)
+    }
+
+    pub fn apply(&mut self, high: High) -> Stopping<Value> {
+        let graph = self.resolve_and_compile(high)?;
+        Ok(self.run(&graph, Run::whole))
+    }
+
+    /// Runs the graph in one of [`Run`]'s ways, and sets the exit code.
+    pub fn run<'a>(&'a self, graph: &Graph, way: fn(Run<'a>, &Graph) -> Map) -> Value {
+        let config = self.cx.config();
+        let asked = config.given().get("state_aggregate").is_some_and(Value::is_truthy);
+        if asked || graph.chunks.iter().any(|chunk| chunk.flag("aggregate") == Some(true)) {
+            tracing::warn!(
+                "Sylvite does not support 'aggregate' or 'state_aggregate': each state runs on its own"
+            );
+        }
+        let mut results = way(Run::new(&self.cx, self.options.manner.mock), graph);
+        self.cx.job().set_retcode(exit::code(&results, graph));
+        if self.options.manner.terse || config.states.state_data == "terse" {
+            let says = |result: &Value, key| result.get(key).is_some_and(Value::is_truthy);
+            results.retain(|_, result| !says(result, "result") || says(result, "changes"));
+        }
+        results.into()
+    }
+}
+
+/// The settings in which a run differs from its caller.
+fn settings(cx: &Ctx, options: &Options) -> Result<Map> {
+    let (config, Inputs { saltenv, pillarenv, .. }) = (cx.config(), &options.inputs);
+    let mut settings = cx.uplink().map(|it| it.state_settings()).transpose()?.unwrap_or_default();
+    settings.retain(|name, value| {
+        let name = name.as_str().unwrap_or_default();
+        FROM_MASTER.contains(&name) || (FROM_EITHER.contains(&name) && value.is_truthy())
+    });
+    if config.states.lock_saltenv && saltenv.is_some() && *saltenv != config.common.saltenv {
+        bail!("lock_saltenv is enabled, saltenv cannot be changed");
+    }
+    let pillarenv =
+        pillarenv.as_ref().or(saltenv.as_ref().filter(|_| config.pillar.pillarenv_from_saltenv));
+    settings.extend(saltenv.as_ref().map(|it| ("saltenv", it)));
+    settings.extend(pillarenv.map(|it| ("pillarenv", it)));
+    settings.extend(options.state_events.map(|it| ("state_events", it)));
+    Ok(settings)
+}
+
+/// Besides the setting, a grain or a pillar key `test: True` makes every run a dry one.
+fn dry_run_by_default(cx: &Ctx, overrides: &Map) -> Result<bool> {
+    if cx.scope.test || cx.config().states.test {
+        return Ok(true);
+    }
+    let from_data = match cx.grain("test") {
+        None if !overrides.contains_key("test") => cx.pillar()?.get("test").cloned(),
+        grain => grain,
+    };
+    Ok(matches!(from_data, Some(Value::Bool(true))))
+}

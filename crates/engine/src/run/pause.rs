@@ -1,0 +1,51 @@
+//! Holds or ends a run between two states, when `state.pause` or `state.soft_kill` has asked for it.
+//!
+//! Their file maps a state's ID, or [`ANY_STATE`], to a map that may hold `duration` and `kill`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use api::{Probe, Result};
+
+use crate::stored;
+
+pub const ANY_STATE: &str = "__all__";
+/// How often a paused run looks whether it may go on.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+pub fn folder(cx: &Probe) -> PathBuf {
+    cx.config().common.cachedir.join("state_pause")
+}
+
+pub fn path(cx: &Probe, jid: &str) -> Result<PathBuf> {
+    Ok(folder(cx).join(stored::file_name(jid, "job id")?))
+}
+
+/// Returns once the state `id` may start, or with `true` when the run has to end.
+pub fn wait_or_kill(cx: &Probe, id: &str) -> bool {
+    let Ok(path) = path(cx, &cx.job().jid) else { return false };
+    let since = Instant::now();
+    loop {
+        let requests = stored::read(&path).inspect_err(|error| tracing::error!("{error}"));
+        let Ok(Some(requests)) = requests else { return false };
+        let Some(request) = requests.get(id).or(requests.get(ANY_STATE)) else { return false };
+        let duration = request.get("duration").and_then(|it| it.to::<Duration>().ok());
+        if request.get("kill").is_some() {
+            return true;
+        }
+        if duration.is_some_and(|duration| since.elapsed() >= duration) {
+            return false;
+        }
+        std::thread::sleep(LOOK_EVERY);
+    }
+}
+
+/// Forgets the requests of a job whose outermost run has ended.
+pub fn clear(cx: &Probe) {
+    let Some(path) = path(cx, &cx.job().jid).ok().filter(|_| cx.scope.state.is_none()) else {
+        return;
+    };
+    if let Err(error) = stored::remove(&path) {
+        tracing::warn!("{error}");
+    }
+}

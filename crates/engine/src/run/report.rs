@@ -1,0 +1,88 @@
+//! A state's outcome with the engine's bookkeeping, and the result map made of both.
+
+use std::time::Duration;
+
+use api::Outcome;
+use jiff::ZonedDateTime;
+use value::{Map, Value};
+
+use crate::{Chunk, Summary};
+
+const MASK: &str = "**********";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// Its declaration cannot be called at all.
+    Refused,
+    /// Its requisites ruled it out.
+    Skipped,
+    Called,
+}
+
+pub struct Report {
+    pub outcome: Outcome,
+    /// With any slot in it filled.
+    pub name: Value,
+    pub reach: Reach,
+    pub started: ZonedDateTime,
+    pub duration: Duration,
+    /// How many calls it took, with retries and the reaction to a watch.
+    pub calls: usize,
+}
+
+impl Report {
+    pub fn unrun(chunk: &Chunk, outcome: Outcome) -> Self {
+        let (name, started) = (chunk.name().clone(), ZonedDateTime::now());
+        Self { outcome, name, reach: Reach::Skipped, started, duration: Duration::ZERO, calls: 1 }
+    }
+
+    pub fn summary(&self) -> Summary {
+        let (result, changed) = (self.outcome.result, self.outcome.changed());
+        Summary { result, changed, ran: self.reach != Reach::Skipped }
+    }
+
+    pub fn into_result(self, chunk: &Chunk, number: usize) -> Map {
+        let mut result = self.outcome.into_map(self.name);
+        if chunk.flag("no_log") == Some(true) {
+            for key in ["name", "comment", "changes"] {
+                result.get_mut(key).into_iter().for_each(|value| *value = masked(value));
+            }
+        }
+        if self.reach != Reach::Skipped {
+            log(&result);
+        }
+        if self.reach == Reach::Refused {
+            result.insert("__run_num__", number);
+            return result;
+        }
+        if self.reach == Reach::Skipped {
+            result.insert("__state_ran__", false);
+        }
+        result.insert("__sls__", chunk.sls());
+        result.insert("__run_num__", number);
+        result.insert("start_time", self.started.strftime("%H:%M:%S%.6f").to_string());
+        result.insert("duration", self.duration.as_micros() as f64 / 1000.0);
+        result.insert("__id__", chunk.id.clone());
+        result
+    }
+}
+
+fn masked(value: &Value) -> Value {
+    match value {
+        Value::Map(map) => {
+            Value::Map(map.iter().map(|(key, value)| (key, masked(value))).collect())
+        }
+        Value::List(items) | Value::Tuple(items) => items.iter().map(masked).collect(),
+        _ if value.is_truthy() => MASK.into(),
+        _ => value.clone(),
+    }
+}
+
+fn log(result: &Map) {
+    let changes = result.get("changes").filter(|changes| changes.is_truthy());
+    let said = changes.or(result.get("comment")).unwrap_or(&Value::Null);
+    match result.get("result") {
+        Some(Value::Bool(false)) => tracing::error!("{said}"),
+        _ => tracing::info!("{said}"),
+    }
+}

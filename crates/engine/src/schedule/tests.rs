@@ -1,0 +1,1 @@
+//! Tables of graphs and what the scheduler makes of them.
