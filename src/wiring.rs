@@ -22,6 +22,7 @@ pub fn local_services(config: &Arc<Config>) -> Result<Services> {
     Ok(Services {
         registry: Registry(vec![Arc::new(Builtins(BUILTINS))]),
         files: Arc::new(LocalRoots::files(config)?),
+        grains: Arc::new(grains::LocalGrains::new(config.clone())),
         master: Some(master_beside),
         pillar: Arc::new(pillar::Compiler::new(Arc::new(LocalRoots::pillar(config)?))),
         // Owners: plug in `render`, `grains` and `pillar` here.

@@ -41,8 +41,7 @@ fn remembered(config: &Config) -> Option<String> {
 }
 
 fn guess(config: &Config) -> String {
-    let mut id =
-        std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().to_string();
+    let mut id = grains::guess_id();
     if config.common.minion_id_lowercase {
         id = id.to_lowercase();
     }

@@ -63,6 +63,7 @@ config! {
     managed_files: ManagedFiles,
     render: Render,
     states: States,
+    grains: Grains,
     pillar: Pillar,
     system: System,
     minion: Minion,

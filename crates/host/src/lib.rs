@@ -6,6 +6,7 @@ pub mod diff;
 pub mod encoding;
 pub mod file;
 pub mod http;
+pub mod net;
 pub mod package;
 pub mod process;
 pub mod source;

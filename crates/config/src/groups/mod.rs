@@ -3,6 +3,7 @@
 mod client;
 mod common;
 mod files;
+mod grains;
 mod http;
 mod logging;
 mod managed_files;
@@ -17,6 +18,7 @@ mod system;
 pub use client::*;
 pub use common::*;
 pub use files::*;
+pub use grains::*;
 pub use http::*;
 pub use logging::*;
 pub use managed_files::*;
