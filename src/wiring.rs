@@ -24,8 +24,8 @@ pub fn local_services(config: &Arc<Config>) -> Result<Services> {
         files: Arc::new(LocalRoots::files(config)?),
         grains: Arc::new(grains::LocalGrains::new(config.clone())),
         master: Some(master_beside),
+        render: Arc::new(render::Renderer::default()),
         pillar: Arc::new(pillar::Compiler::new(Arc::new(LocalRoots::pillar(config)?))),
-        // Owners: plug in `render`, `grains` and `pillar` here.
         ..Services::default()
     })
 }

@@ -13,6 +13,11 @@ pub trait Callable: Send + Sync {
 
     /// Binds a state's arguments without looking at the host.
     fn bind_state(&self, args: Args) -> Result<Box<dyn State>>;
+
+    /// Whether it is compiled in. A caller may take a short cut only then.
+    fn is_builtin(&self) -> bool {
+        false
+    }
 }
 
 /// A built-in, as `#[function]` and `#[derive(Args)]` declare it.
@@ -50,6 +55,10 @@ impl Function {
 impl Callable for Function {
     fn signature(&self) -> &Signature {
         &self.signature
+    }
+
+    fn is_builtin(&self) -> bool {
+        true
     }
 
     fn call(&self, cx: &Ctx, args: Args) -> Result<Value> {

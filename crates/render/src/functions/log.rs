@@ -1,0 +1,37 @@
+//! `log.*`: messages from templates.
+
+use api::{Module, Probe, Result, function};
+use value::Value;
+
+pub const MODULE: Module = Module::new(
+    "log",
+    &[DEBUG, INFO, WARNING, ERROR, ERROR.alias("log.critical"), ERROR.alias("log.exception")],
+);
+
+/// Logs a message for debugging.
+#[function("log.debug")]
+fn debug(_: &Probe, message: Value) -> Result<bool> {
+    tracing::debug!("{message}");
+    Ok(true)
+}
+
+/// Logs a message as information.
+#[function("log.info")]
+fn info(_: &Probe, message: Value) -> Result<bool> {
+    tracing::info!("{message}");
+    Ok(true)
+}
+
+/// Logs a warning.
+#[function("log.warning")]
+fn warning(_: &Probe, message: Value) -> Result<bool> {
+    tracing::warn!("{message}");
+    Ok(true)
+}
+
+/// Logs an error.
+#[function("log.error")]
+fn error(_: &Probe, message: Value) -> Result<bool> {
+    tracing::error!("{message}");
+    Ok(true)
+}
