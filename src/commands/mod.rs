@@ -3,6 +3,7 @@
 mod call;
 mod cp;
 mod exec;
+mod declarations;
 mod lab;
 mod run;
 mod runner_job;
@@ -14,6 +15,7 @@ pub const ALL: &[Command] = &[
     call::COMMAND,
     cp::COMMAND,
     exec::COMMAND,
+    declarations::COMMAND,
     lab::COMMAND,
     run::COMMAND,
     runner_job::COMMAND,

@@ -1,0 +1,8 @@
+//! Tests that drive the real binary, in temporary folders and without root.
+//!
+//! This is the only integration test program, since each further one is another link.
+
+mod command_line;
+mod host;
+mod lab;
+mod upkeep;
