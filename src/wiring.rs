@@ -10,10 +10,12 @@ use fileserver::LocalRoots;
 #[rustfmt::skip]
 pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::Module, modules::MODULES),
+    (Kind::Module, databases::MODULES),
     (Kind::Module, engine::MODULES),
     (Kind::Module, render::MODULES),
     (Kind::Module, runners::MODULES),
     (Kind::State, states::MODULES),
+    (Kind::State, databases::STATES),
     (Kind::Runner, runners::RUNNERS),
 ];
 

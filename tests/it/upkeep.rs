@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::host::{Host, project};
 
 /// Crates that hold features. Only the binary may know them, which is what keeps them leaves.
-const LEAVES: [&str; 7] = ["engine", "master", "minion", "modules", "render", "runners", "states"];
+const LEAVES: [&str; 8] = ["databases", "engine", "master", "minion", "modules", "render", "runners", "states"];
 
 fn declarations() -> Value {
     serde_json::from_str(&Host::new().run("sylvite", &["declarations"]).out).unwrap()
