@@ -2,8 +2,8 @@
 
 mod call;
 mod cp;
-mod exec;
 mod declarations;
+mod exec;
 mod lab;
 mod run;
 mod runner_job;

@@ -18,7 +18,12 @@ fn the_example_deploys_the_database_then_the_web_tier_and_only_once() {
     let steps = said.out.lines().filter_map(|line| line.split_once("States ran successfully. "));
     assert_eq!(
         steps.map(|(_, what)| what).collect::<Vec<_>>(),
-        ["Updating db1.", "Updating web1, web2.", "No changes made to db1.", "No changes made to web1, web2."]
+        [
+            "Updating db1.",
+            "Updating web1, web2.",
+            "No changes made to db1.",
+            "No changes made to web1, web2."
+        ]
     );
     assert!(said.out.contains("server_name = web1\ndatabase = postgresql://db1/shop\n"));
     assert!(!folder_in(&said.err).exists());

@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::host::{Host, project};
 
 /// Crates that hold features. Only the binary may know them, which is what keeps them leaves.
-const LEAVES: [&str; 8] = ["databases", "engine", "master", "minion", "modules", "render", "runners", "states"];
+const LEAVES: [&str; 8] =
+    ["databases", "engine", "master", "minion", "modules", "render", "runners", "states"];
 
 fn declarations() -> Value {
     serde_json::from_str(&Host::new().run("sylvite", &["declarations"]).out).unwrap()
@@ -21,7 +22,8 @@ fn functions(declarations: &Value, kind: &str) -> Vec<Value> {
 #[test]
 fn no_crate_depends_on_a_leaf() {
     let crates = fs::read_dir(project().join("crates")).unwrap().map(|entry| entry.unwrap().path());
-    for folder in crates.chain(["master", "minion", "proto", "states"].map(|it| project().join(it))) {
+    for folder in crates.chain(["master", "minion", "proto", "states"].map(|it| project().join(it)))
+    {
         let manifest = fs::read_to_string(folder.join("Cargo.toml")).unwrap();
         let needed = manifest.split("[dev-dependencies]").next().unwrap();
         let names = needed.lines().filter_map(|line| line.split(['.', ' ']).next());

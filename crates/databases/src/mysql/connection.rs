@@ -34,7 +34,9 @@ pub struct Connection {
 }
 
 pub fn client() -> Result<PathBuf> {
-    which("mariadb").or_else(|| which("mysql")).context(|| "Neither the mariadb nor the mysql client was found")
+    which("mariadb")
+        .or_else(|| which("mysql"))
+        .context(|| "Neither the mariadb nor the mysql client was found")
 }
 
 /// The result of a query, with every value as text or `None`.
@@ -55,7 +57,10 @@ impl Table {
 
     /// The client's batch format: a header, tabs between values, and backslash escapes.
     fn parse(output: &[u8]) -> Self {
-        let lines = output.strip_suffix(b"\n").into_iter().flat_map(|text| text.split(|&byte| byte == b'\n'));
+        let lines = output
+            .strip_suffix(b"\n")
+            .into_iter()
+            .flat_map(|text| text.split(|&byte| byte == b'\n'));
         let mut rows = lines.map(|line| line.split(|&byte| byte == b'\t').map(unescape).collect());
         Self { columns: rows.next().unwrap_or_default(), rows: rows.collect() }
     }
@@ -92,8 +97,14 @@ impl Connection {
         self.with_client(cx, sql, |client| client.run(cx))
     }
 
-    fn with_client(&self, cx: &Probe, sql: &str, run: impl FnOnce(Command) -> Result<Output>) -> Result<Table> {
-        let options = Scratch::new(cx, &Content::Bytes(self.option_file(cx)?.into()), None, ".cnf")?;
+    fn with_client(
+        &self,
+        cx: &Probe,
+        sql: &str,
+        run: impl FnOnce(Command) -> Result<Output>,
+    ) -> Result<Table> {
+        let options =
+            Scratch::new(cx, &Content::Bytes(self.option_file(cx)?.into()), None, ".cnf")?;
         let command = Command::new(client()?)
             .arg(format!("--defaults-file={}", options.path().display()))
             // In binary mode the client runs none of its own commands, such as `system`.
@@ -116,7 +127,8 @@ impl Connection {
         if included.as_ref().is_some_and(|path| path.contains('\n')) {
             bail!("The name of MySQL's option file has a line break in it");
         }
-        let mut text = included.map(|path| format!("!include {path}\n")).unwrap_or_default() + "[client]\n";
+        let mut text =
+            included.map(|path| format!("!include {path}\n")).unwrap_or_default() + "[client]\n";
         for (option, value) in [
             ("host", given(&self.connection_host, "host")?),
             ("user", given(&self.connection_user, "user")?),
@@ -125,7 +137,8 @@ impl Connection {
             ("database", given(&self.connection_db, "db")?),
             ("socket", given(&self.connection_unix_socket, "unix_socket")?),
         ] {
-            let escaped = |it: String| it.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+            let escaped =
+                |it: String| it.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
             text.extend(value.map(|value| format!("{option}=\"{}\"\n", escaped(value))));
         }
         Ok(text)

@@ -21,7 +21,8 @@ pub struct Database {
 
 impl Database {
     fn execute(&self, cx: &Ctx, connection: &Connection, verb: &str) -> Result<()> {
-        let clauses = clause("CHARACTER SET", &self.character_set, literal) + &clause("COLLATE", &self.collate, literal);
+        let clauses = clause("CHARACTER SET", &self.character_set, literal)
+            + &clause("COLLATE", &self.collate, literal);
         connection.execute(cx, &format!("{verb} DATABASE {}{clauses}", identifier(&self.name)))
     }
 }
@@ -67,18 +68,31 @@ pub fn db_tables(cx: &Probe, name: String, #[flatten] connection: Connection) ->
     if properties(cx, &connection, &name)?.is_empty() {
         return Ok(false.into());
     }
-    Ok(connection.select(cx, &format!("SHOW TABLES IN {}", identifier(&name)))?.first_column().into())
+    Ok(connection
+        .select(cx, &format!("SHOW TABLES IN {}", identifier(&name)))?
+        .first_column()
+        .into())
 }
 
 /// Creates a database. Returns `False` if it exists.
 #[function("mysql.db_create", open)]
-pub fn db_create(cx: &Ctx, #[flatten] database: Database, #[flatten] connection: Connection) -> Result<bool> {
-    when(properties(cx, &connection, &database.name)?.is_empty(), || database.execute(cx, &connection, "CREATE"))
+pub fn db_create(
+    cx: &Ctx,
+    #[flatten] database: Database,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
+    when(properties(cx, &connection, &database.name)?.is_empty(), || {
+        database.execute(cx, &connection, "CREATE")
+    })
 }
 
 /// Changes a database's character set or sort order.
 #[function("mysql.alter_db", open)]
-pub fn alter_db(cx: &Ctx, #[flatten] database: Database, #[flatten] connection: Connection) -> Result<bool> {
+pub fn alter_db(
+    cx: &Ctx,
+    #[flatten] database: Database,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     database.execute(cx, &connection, "ALTER").map(|()| true)
 }
 
@@ -104,10 +118,14 @@ impl Present {
         let plain = |name: &str| name.to_lowercase().replace("utf8mb3", "utf8");
         let complaint = |column, what, wanted: &Option<String>| {
             let (wanted, found) = (wanted.as_deref()?, now.get_str(column)?);
-            (plain(wanted) != plain(found)).then(|| format!("Database {what} {wanted} != {found} needs to be updated"))
+            (plain(wanted) != plain(found))
+                .then(|| format!("Database {what} {wanted} != {found} needs to be updated"))
         };
         let Database { character_set, collate, .. } = &self.database;
-        let both = [complaint("character_set", "character set", character_set), complaint("collate", "collate", collate)];
+        let both = [
+            complaint("character_set", "character set", character_set),
+            complaint("collate", "collate", collate),
+        ];
         both.into_iter().flatten().collect()
     }
 }
@@ -118,18 +136,28 @@ impl State for Present {
         let before = found(cx, properties(cx, connection, name))?;
         if before.is_empty() {
             let would = format!("Database {name} is not present and needs to be created");
-            let change = Change::new(name, "Present", would, format!("The database {name} has been created"));
+            let change = Change::new(
+                name,
+                "Present",
+                would,
+                format!("The database {name} has been created"),
+            );
             return Ok(change.by(|cx| self.database.execute(cx, connection, "CREATE")));
         }
         let comment = self.complaints(&before).join("\n");
         if comment.is_empty() {
             return Ok(Plan::satisfied(format!("Database {name} is already present")));
         }
-        let preview = Outcome::pending(format!("{comment}\nDatabase {name} is going to be updated"));
+        let preview =
+            Outcome::pending(format!("{comment}\nDatabase {name} is going to be updated"));
         Ok(Plan::change(preview, move |cx| {
             self.database.execute(cx, connection, "ALTER")?;
-            let changed = properties(cx, connection, name)?.into_iter().filter(|(key, now)| before.get(key) != Some(now));
-            let changes = changed.map(|(key, now)| (key.clone(), map! { "before" => before.get(&key), "now" => now }));
+            let changed = properties(cx, connection, name)?
+                .into_iter()
+                .filter(|(key, now)| before.get(key) != Some(now));
+            let changes = changed.map(|(key, now)| {
+                (key.clone(), map! { "before" => before.get(&key), "now" => now })
+            });
             Ok(Outcome::success(comment).with_changes(changes.collect()))
         }))
     }
@@ -152,6 +180,7 @@ impl State for Absent {
             return Ok(nothing_to_remove("Database", name));
         }
         let would = format!("Database {name} is present and needs to be removed");
-        Ok(Change { would, ..Change::removal("Database", name) }.by(|cx| remove(cx, connection, name)))
+        Ok(Change { would, ..Change::removal("Database", name) }
+            .by(|cx| remove(cx, connection, name)))
     }
 }

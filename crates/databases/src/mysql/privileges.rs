@@ -39,8 +39,11 @@ impl Privileges {
             let name = canonical(words)?;
             rest = match after.strip_prefix('(').map(|list| list.split_once(')')) {
                 Some(Some((columns, after))) => {
-                    let columns = columns.split(',').map(|it| it.trim().trim_matches('`').to_lowercase());
-                    all.extend(columns.map(|it| Privilege { name: name.clone(), column: Some(it) }));
+                    let columns =
+                        columns.split(',').map(|it| it.trim().trim_matches('`').to_lowercase());
+                    all.extend(
+                        columns.map(|it| Privilege { name: name.clone(), column: Some(it) }),
+                    );
                     after
                 }
                 Some(None) => bail!("Invalid grant : '{text}'"),
@@ -75,7 +78,9 @@ impl Privileges {
 fn canonical(words: &str) -> Result<String> {
     let upper = words.to_uppercase();
     let words: Vec<_> = upper.split_whitespace().collect();
-    let plain = |word: &&str| word.chars().all(|c| c.is_ascii_alphabetic() || c == '_') && !RESERVED.contains(word);
+    let plain = |word: &&str| {
+        word.chars().all(|c| c.is_ascii_alphabetic() || c == '_') && !RESERVED.contains(word)
+    };
     let name = words.join(" ");
     if words.is_empty() || !words.iter().all(plain) {
         bail!("Invalid grant : '{name}'");
@@ -100,7 +105,8 @@ mod tests {
     #[test]
     fn lists_are_normalised_or_refused() {
         let check = |text, expected: &str| {
-            let said = Privileges::parse(text).map_or_else(|error| error.to_string(), |it| it.to_string());
+            let said =
+                Privileges::parse(text).map_or_else(|error| error.to_string(), |it| it.to_string());
             assert_eq!(said, expected);
         };
         check("all", "ALL PRIVILEGES");

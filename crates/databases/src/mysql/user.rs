@@ -33,7 +33,11 @@ pub struct Credentials {
 
 /// A user's row, or `None`.
 pub fn stored(cx: &Probe, connection: &Connection, user: &str, host: &str) -> Result<Option<Map>> {
-    let select = format!("SELECT * FROM mysql.user WHERE User = {} AND Host = {}", literal(user), literal(host));
+    let select = format!(
+        "SELECT * FROM mysql.user WHERE User = {} AND Host = {}",
+        literal(user),
+        literal(host)
+    );
     Ok(connection.select(cx, &select)?.into_maps().pop())
 }
 
@@ -57,7 +61,9 @@ impl Credentials {
 
     fn check(&self) -> Result<()> {
         if self.passwordless() && !(self.allow_passwordless || self.unix_socket) {
-            bail!("Either password or password_hash must be specified, unless allow_passwordless is True");
+            bail!(
+                "Either password or password_hash must be specified, unless allow_passwordless is True"
+            );
         }
         Ok(())
     }
@@ -65,10 +71,15 @@ impl Credentials {
     /// Whether the user in `row` logs in like this. A salted hash can only be taken on trust.
     fn match_row(&self, row: &Map) -> Result<bool> {
         let column = |name| row.get_str(name).filter(|it| !it.is_empty());
-        let (plugin, hash) = (column("plugin").unwrap_or(NATIVE), column("authentication_string").or(column("Password")));
+        let (plugin, hash) = (
+            column("plugin").unwrap_or(NATIVE),
+            column("authentication_string").or(column("Password")),
+        );
         Ok(match (self.password(), self.hash()) {
             _ if self.unix_socket => plugin.ends_with("_socket") || hash == Some("invalid"),
-            (Some(password), _) if self.auth_plugin == NATIVE => hash == Some(&native_hash(password)?),
+            (Some(password), _) if self.auth_plugin == NATIVE => {
+                hash == Some(&native_hash(password)?)
+            }
             (Some(_), _) => plugin == self.auth_plugin,
             (None, wanted) => hash == wanted,
         })
@@ -81,12 +92,19 @@ impl Credentials {
         let plugin = identifier(&self.auth_plugin);
         let method = match (self.password(), self.hash()) {
             _ if self.unix_socket => (if mariadb { "unix_socket" } else { "auth_socket" }).into(),
-            (Some(password), _) if self.auth_plugin == NATIVE => format!("{plugin} AS {}", literal(&native_hash(password)?)),
-            (Some(password), _) if mariadb => format!("{plugin} AS PASSWORD({})", literal(password)),
+            (Some(password), _) if self.auth_plugin == NATIVE => {
+                format!("{plugin} AS {}", literal(&native_hash(password)?))
+            }
+            (Some(password), _) if mariadb => {
+                format!("{plugin} AS PASSWORD({})", literal(password))
+            }
             (Some(password), _) => format!("{plugin} BY {}", literal(password)),
             (None, hash) => format!("{plugin} AS {}", literal(hash.unwrap_or_default())),
         };
-        connection.execute(cx, &format!("{verb} USER {} IDENTIFIED WITH {method}", account(user, &self.host)))
+        connection.execute(
+            cx,
+            &format!("{verb} USER {} IDENTIFIED WITH {method}", account(user, &self.host)),
+        )
     }
 }
 
@@ -98,7 +116,12 @@ pub fn user_list(cx: &Probe, #[flatten] connection: Connection) -> Result<Vec<Ma
 
 /// Returns a user's row in `mysql.user`, or `None`.
 #[function("mysql.user_info", open)]
-pub fn user_info(cx: &Probe, user: String, #[default("localhost")] host: String, #[flatten] connection: Connection) -> Result<Option<Map>> {
+pub fn user_info(
+    cx: &Probe,
+    user: String,
+    #[default("localhost")] host: String,
+    #[flatten] connection: Connection,
+) -> Result<Option<Map>> {
     stored(cx, &connection, &user, &host)
 }
 
@@ -120,19 +143,38 @@ pub fn user_exists(
 
 /// Creates a user. Returns `False` if it exists.
 #[function("mysql.user_create", open)]
-pub fn user_create(cx: &Ctx, user: String, #[flatten] login: Credentials, #[flatten] connection: Connection) -> Result<bool> {
-    when(stored(cx, &connection, &user, &login.host)?.is_none(), || login.execute(cx, &connection, "CREATE", &user))
+pub fn user_create(
+    cx: &Ctx,
+    user: String,
+    #[flatten] login: Credentials,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
+    when(stored(cx, &connection, &user, &login.host)?.is_none(), || {
+        login.execute(cx, &connection, "CREATE", &user)
+    })
 }
 
 /// Changes how a user logs in. Returns `False` if there is none.
 #[function("mysql.user_chpass", open)]
-pub fn user_chpass(cx: &Ctx, user: String, #[flatten] login: Credentials, #[flatten] connection: Connection) -> Result<bool> {
-    when(stored(cx, &connection, &user, &login.host)?.is_some(), || login.execute(cx, &connection, "ALTER", &user))
+pub fn user_chpass(
+    cx: &Ctx,
+    user: String,
+    #[flatten] login: Credentials,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
+    when(stored(cx, &connection, &user, &login.host)?.is_some(), || {
+        login.execute(cx, &connection, "ALTER", &user)
+    })
 }
 
 /// Drops a user. Returns `False` if there is none.
 #[function("mysql.user_remove", open)]
-pub fn user_remove(cx: &Ctx, user: String, #[default("localhost")] host: String, #[flatten] connection: Connection) -> Result<bool> {
+pub fn user_remove(
+    cx: &Ctx,
+    user: String,
+    #[default("localhost")] host: String,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     let exists = stored(cx, &connection, &user, &host)?.is_some();
     when(exists, || connection.execute(cx, &format!("DROP USER {}", account(&user, &host))))
 }
@@ -177,7 +219,10 @@ impl State for Present {
         let user = format!("{name}@{}", login.host);
         let (verb, change) = match found(cx, self.row(cx))? {
             Some(row) if login.match_row(&row)? => {
-                return Ok(Plan::satisfied(format!("User {user} is already present{}", self.already())));
+                return Ok(Plan::satisfied(format!(
+                    "User {user} is already present{}",
+                    self.already()
+                )));
             }
             Some(_) => {
                 let done = if login.passwordless() { "cleared" } else { "changed" };
@@ -185,10 +230,22 @@ impl State for Present {
                 ("ALTER", Change::new(name, "Updated", says("is set to be"), says("has been")))
             }
             None => {
-                let ways = [(login.allow_passwordless, " with passwordless login"), (login.unix_socket, " using unix_socket")];
-                let how: String = ways.into_iter().filter_map(|(on, words)| on.then_some(words)).collect();
+                let ways = [
+                    (login.allow_passwordless, " with passwordless login"),
+                    (login.unix_socket, " using unix_socket"),
+                ];
+                let how: String =
+                    ways.into_iter().filter_map(|(on, words)| on.then_some(words)).collect();
                 let would = format!("User {user} is set to be added{how}");
-                ("CREATE", Change::new(name, "Present", would, format!("The user {user} has been added{how}")))
+                (
+                    "CREATE",
+                    Change::new(
+                        name,
+                        "Present",
+                        would,
+                        format!("The user {user} has been added{how}"),
+                    ),
+                )
             }
         };
         Ok(change.by(move |cx| login.execute(cx, connection, verb, name)))
@@ -215,7 +272,8 @@ impl State for Absent {
         if found(cx, stored(cx, connection, name, host))?.is_none() {
             return Ok(nothing_to_remove("User", &user));
         }
-        let change = Change { changes: map! { name => "Absent" }, ..Change::removal("User", &user) };
+        let change =
+            Change { changes: map! { name => "Absent" }, ..Change::removal("User", &user) };
         Ok(change.by(|cx| connection.execute(cx, &format!("DROP USER {}", account(name, host)))))
     }
 }

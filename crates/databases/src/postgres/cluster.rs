@@ -32,7 +32,12 @@ impl Cluster {
     }
 
     fn remove(&self, cx: &Ctx, stop: bool) -> Result<()> {
-        Command::new("pg_dropcluster").flag("--stop", stop).args(self.operands()?).run(cx)?.check().map(drop)
+        Command::new("pg_dropcluster")
+            .flag("--stop", stop)
+            .args(self.operands()?)
+            .run(cx)?
+            .check()
+            .map(drop)
     }
 }
 
@@ -74,7 +79,8 @@ impl Layout {
 fn clusters(cx: &Probe) -> Result<Map> {
     let listing = Command::new("pg_lsclusters").arg("--no-header").query(cx)?.check()?.text();
     let cluster = |line: &str| {
-        let [version, name, port, status, user, datadir, log] = *line.split_whitespace().collect::<Vec<_>>().first_chunk()?;
+        let [version, name, port, status, user, datadir, log] =
+            *line.split_whitespace().collect::<Vec<_>>().first_chunk()?;
         let port = port.parse::<u16>().ok();
         let details = map! { "port" => port, "status" => status, "user" => user, "datadir" => datadir, "log" => log };
         Some((format!("{version}/{name}"), details))
@@ -96,7 +102,11 @@ pub fn cluster_exists(cx: &Probe, #[flatten] cluster: Cluster) -> Result<bool> {
 
 /// Creates a cluster with `pg_createcluster`.
 #[function("postgres.cluster_create")]
-pub fn cluster_create(cx: &Ctx, #[flatten] cluster: Cluster, #[flatten] layout: Layout) -> Result<bool> {
+pub fn cluster_create(
+    cx: &Ctx,
+    #[flatten] cluster: Cluster,
+    #[flatten] layout: Layout,
+) -> Result<bool> {
     layout.create(cx, &cluster).map(|()| true)
 }
 
@@ -121,11 +131,18 @@ impl State for Present {
         let label = self.cluster.label();
         let Some(now) = clusters(cx)?.remove(&label) else {
             let would = format!("Cluster {label} is set to be created");
-            let change = Change::new(&label, "Present", would, format!("The cluster {label} has been created"));
+            let change = Change::new(
+                &label,
+                "Present",
+                would,
+                format!("The cluster {label} has been created"),
+            );
             return Ok(change.by(|cx| self.layout.create(cx, &self.cluster)));
         };
         let port = now.get("port").map(Value::to_string);
-        if (self.layout.port.is_some() && self.layout.port != port) || differs(&now, "datadir", &self.layout.datadir) {
+        if (self.layout.port.is_some() && self.layout.port != port)
+            || differs(&now, "datadir", &self.layout.datadir)
+        {
             bail!("Cluster {label} has wrong parameters which couldn't be changed on fly.");
         }
         Ok(Plan::satisfied(format!("Cluster {label} is already present")))
@@ -146,7 +163,10 @@ impl State for Absent {
         if !clusters(cx)?.contains_key(&label) {
             return Ok(nothing_to_remove("Cluster", &label));
         }
-        let change = Change { changes: map! { &self.cluster.name => "Absent" }, ..Change::removal("Cluster", &label) };
+        let change = Change {
+            changes: map! { &self.cluster.name => "Absent" },
+            ..Change::removal("Cluster", &label)
+        };
         Ok(change.by(|cx| self.cluster.remove(cx, true)))
     }
 }
@@ -199,7 +219,10 @@ impl State for Initialized {
         if datadir_exists(cx, self.name.clone())? {
             return Ok(Plan::satisfied(format!("{folder} is already present")));
         }
-        let (would, did) = (format!("{folder} is set to be initialized"), format!("{folder} has been initialized"));
+        let (would, did) = (
+            format!("{folder} is set to be initialized"),
+            format!("{folder} has been initialized"),
+        );
         Ok(Change::new(&self.name, "Present", would, did).by(|cx| self.initdb(cx)))
     }
 }

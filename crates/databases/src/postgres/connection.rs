@@ -59,7 +59,10 @@ impl Login {
 
 pub fn program(cx: &Probe, name: &str) -> Result<PathBuf> {
     let configured = setting(cx, "postgres.bins_dir")?.map(|folder| Path::new(&folder).join(name));
-    configured.filter(|path| path.is_file()).or_else(|| which(name)).context(|| format!("{name} was not found"))
+    configured
+        .filter(|path| path.is_file())
+        .or_else(|| which(name))
+        .context(|| format!("{name} was not found"))
 }
 
 impl Connection {
@@ -91,7 +94,10 @@ impl Connection {
         let local = host.as_ref().is_none_or(|host| host.starts_with('/'));
         // As an argument, a database's name could be taken for a whole connection string.
         let variables = [
-            ("PGDATABASE", given(&self.maintenance_db, "maintenance_db")?.or(Some("postgres".into()))),
+            (
+                "PGDATABASE",
+                given(&self.maintenance_db, "maintenance_db")?.or(Some("postgres".into())),
+            ),
             ("PGHOST", host),
             ("PGPORT", given(&self.port, "port")?),
             ("PGUSER", given(&self.user, "user")?),
@@ -101,7 +107,13 @@ impl Connection {
         ];
         let timeout: Option<Duration> = Value::from(setting(cx, "postgres.timeout")?).to()?;
         Ok(Command::new(program(cx, "psql")?)
-            .args(["--no-psqlrc", "--no-password", "--quiet", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse"])
+            .args([
+                "--no-psqlrc",
+                "--no-password",
+                "--quiet",
+                "--set=ON_ERROR_STOP=1",
+                "--set=VERBOSITY=terse",
+            ])
             .clean_env(true)
             .envs(variables.into_iter().filter_map(|(name, value)| Some((name, value?))))
             .runas(self.runas.as_deref().or(local.then_some("postgres")))
@@ -137,7 +149,12 @@ pub fn version(cx: &Probe, #[flatten] connection: Connection) -> Result<Value> {
 
 /// Returns the rows of a query. With `write`, it runs in a transaction that may write.
 #[function("postgres.psql_query")]
-pub fn psql_query(cx: &Ctx, query: String, #[flatten] connection: Connection, write: bool) -> Result<Vec<Map>> {
+pub fn psql_query(
+    cx: &Ctx,
+    query: String,
+    #[flatten] connection: Connection,
+    write: bool,
+) -> Result<Vec<Map>> {
     let sql = match write {
         true => format!("START TRANSACTION READ WRITE; {} COMMIT;", as_csv(&query)),
         false => as_csv(&query),

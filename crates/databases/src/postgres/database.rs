@@ -44,7 +44,12 @@ pub fn db_exists(cx: &Probe, name: String, #[flatten] connection: Connection) ->
 
 /// Creates a database.
 #[function("postgres.db_create")]
-pub fn db_create(cx: &Ctx, name: String, #[flatten] connection: Connection, #[flatten] properties: Properties) -> Result<bool> {
+pub fn db_create(
+    cx: &Ctx,
+    name: String,
+    #[flatten] connection: Connection,
+    #[flatten] properties: Properties,
+) -> Result<bool> {
     connection.execute(cx, &properties.create(&name)).map(|()| true)
 }
 
@@ -58,15 +63,22 @@ pub fn db_alter(
     owner: Option<String>,
     owner_recurse: bool,
 ) -> Result<bool> {
-    let clauses = [clause("OWNER TO", &owner, identifier), clause("SET TABLESPACE", &tablespace, identifier)];
+    let clauses =
+        [clause("OWNER TO", &owner, identifier), clause("SET TABLESPACE", &tablespace, identifier)];
     let alter = |clause: &String| format!("ALTER DATABASE {}{clause};", identifier(&name));
-    connection.execute(cx, &clauses.iter().filter(|it| !it.is_empty()).map(alter).collect::<String>())?;
+    connection
+        .execute(cx, &clauses.iter().filter(|it| !it.is_empty()).map(alter).collect::<String>())?;
     owner.filter(|_| owner_recurse).map_or(Ok(true), |owner| owner_to(cx, name, owner, connection))
 }
 
 /// Gives a database to a role, with its schemas, tables, views, sequences and routines.
 #[function("postgres.owner_to")]
-pub fn owner_to(cx: &Ctx, dbname: String, ownername: String, #[flatten] connection: Connection) -> Result<bool> {
+pub fn owner_to(
+    cx: &Ctx,
+    dbname: String,
+    ownername: String,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     // Sequences that belong to a table follow it, and what belongs to an extension stays with that.
     let objects = r"
         WITH own AS (SELECT oid, nspname FROM pg_namespace
@@ -84,7 +96,8 @@ pub fn owner_to(cx: &Ctx, dbname: String, ownername: String, #[flatten] connecti
     let rows = inside.rows(cx, objects)?;
     let database = format!("DATABASE {}", identifier(&dbname));
     let objects = rows.iter().filter_map(|row| row.get_str("object")).chain([database.as_str()]);
-    let statements: String = objects.map(|it| format!("ALTER {it} OWNER TO {};", identifier(&ownername))).collect();
+    let statements: String =
+        objects.map(|it| format!("ALTER {it} OWNER TO {};", identifier(&ownername))).collect();
     inside.execute(cx, &format!("BEGIN; {statements} COMMIT;")).map(|()| true)
 }
 
@@ -133,7 +146,12 @@ impl State for Present {
         let (name, wanted, connection) = (&self.name, &self.properties, self.login.connection());
         let Some(now) = found(cx, db_list(cx, connection.clone()))?.remove(name) else {
             let would = format!("Database {name} is set to be created");
-            let change = Change::new(name, "Present", would, format!("The database {name} has been created"));
+            let change = Change::new(
+                name,
+                "Present",
+                would,
+                format!("The database {name} has been created"),
+            );
             return Ok(change.by(move |cx| connection.execute(cx, &wanted.create(name))));
         };
         // PostgreSQL takes `utf-8` for `UTF8`.
@@ -145,15 +163,19 @@ impl State for Present {
         {
             bail!("Database {name} has wrong parameters which couldn't be changed on fly.");
         }
-        let changed = |column, wanted: &Option<String>| wanted.clone().filter(|_| differs(&now, column, wanted));
-        let (tablespace, owner) = (changed("Tablespace", &wanted.tablespace), changed("Owner", &wanted.owner));
+        let changed = |column, wanted: &Option<String>| {
+            wanted.clone().filter(|_| differs(&now, column, wanted))
+        };
+        let (tablespace, owner) =
+            (changed("Tablespace", &wanted.tablespace), changed("Owner", &wanted.owner));
         if tablespace.is_none() && owner.is_none() {
             return Ok(Plan::satisfied(format!("Database {name} is already present")));
         }
         let would = format!("Database {name} exists, but parameters need to be changed");
         let did = format!("Parameters for database {name} have been changed");
-        Ok(Change::new(name, "Parameters changed", would, did)
-            .by(move |cx| db_alter(cx, name.clone(), connection, tablespace, owner, self.owner_recurse).map(drop)))
+        Ok(Change::new(name, "Parameters changed", would, did).by(move |cx| {
+            db_alter(cx, name.clone(), connection, tablespace, owner, self.owner_recurse).map(drop)
+        }))
     }
 }
 

@@ -30,38 +30,62 @@ pub fn installed_extensions(cx: &Probe, #[flatten] connection: Connection) -> Re
 
 /// Returns what the server knows of an extension that it could install, or `None`.
 #[function("postgres.get_available_extension")]
-pub fn get_available_extension(cx: &Probe, name: String, #[flatten] connection: Connection) -> Result<Option<Value>> {
+pub fn get_available_extension(
+    cx: &Probe,
+    name: String,
+    #[flatten] connection: Connection,
+) -> Result<Option<Value>> {
     Ok(available_extensions(cx, connection)?.remove(&name))
 }
 
 /// Returns an installed extension's version and schema, or `None`.
 #[function("postgres.get_installed_extension")]
-pub fn get_installed_extension(cx: &Probe, name: String, #[flatten] connection: Connection) -> Result<Option<Value>> {
+pub fn get_installed_extension(
+    cx: &Probe,
+    name: String,
+    #[flatten] connection: Connection,
+) -> Result<Option<Value>> {
     Ok(installed_extensions(cx, connection)?.remove(&name))
 }
 
 /// Returns whether the server could install the extension.
 #[function("postgres.is_available_extension")]
-pub fn is_available_extension(cx: &Probe, name: String, #[flatten] connection: Connection) -> Result<bool> {
+pub fn is_available_extension(
+    cx: &Probe,
+    name: String,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     Ok(available_extensions(cx, connection)?.contains_key(&name))
 }
 
 /// Returns whether a database has the extension.
 #[function("postgres.is_installed_extension")]
-pub fn is_installed_extension(cx: &Probe, name: String, #[flatten] connection: Connection) -> Result<bool> {
+pub fn is_installed_extension(
+    cx: &Probe,
+    name: String,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     Ok(installed_extensions(cx, connection)?.contains_key(&name))
 }
 
 /// Installs an extension, or upgrades or moves it.
 #[function("postgres.create_extension")]
-pub fn create_extension(cx: &Ctx, #[flatten] wanted: Wanted, #[flatten] connection: Connection) -> Result<bool> {
+pub fn create_extension(
+    cx: &Ctx,
+    #[flatten] wanted: Wanted,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     let now = get_installed_extension(cx, wanted.name.clone(), connection.clone())?;
     connection.execute(cx, &wanted.statements(now.as_ref())).map(|()| true)
 }
 
 /// Removes an extension, if it is there.
 #[function("postgres.drop_extension")]
-pub fn drop_extension(cx: &Ctx, #[flatten] unwanted: Unwanted, #[flatten] connection: Connection) -> Result<bool> {
+pub fn drop_extension(
+    cx: &Ctx,
+    #[flatten] unwanted: Unwanted,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     connection.execute(cx, &unwanted.statement()).map(|()| true)
 }
 
@@ -86,15 +110,21 @@ impl Wanted {
         let (name, schema) = (identifier(&self.name), clause("SCHEMA", &self.schema, identifier));
         let Some(now) = now else {
             let lenient = if self.if_not_exists == Some(false) { "" } else { "IF NOT EXISTS " };
-            let versions = clause("VERSION", &self.ext_version, literal) + &clause("FROM", &self.from_version, literal);
+            let versions = clause("VERSION", &self.ext_version, literal)
+                + &clause("FROM", &self.from_version, literal);
             return format!("CREATE EXTENSION {lenient}{name}{schema}{versions};");
         };
         let movable = now.get("extrelocatable").is_some_and(|it| *it == "t");
-        let moved = (movable && differs(now, "schema_name", &self.schema)).then(|| format!(" SET{schema}"));
+        let moved =
+            (movable && differs(now, "schema_name", &self.schema)).then(|| format!(" SET{schema}"));
         let installed = now.get("extversion").map(|it| numbers(&it.to_string()));
         let newer = self.ext_version.as_deref().filter(|wanted| Some(numbers(wanted)) > installed);
         let upgraded = newer.map(|version| format!(" UPDATE TO {}", literal(version)));
-        moved.into_iter().chain(upgraded).map(|change| format!("ALTER EXTENSION {name}{change};")).collect()
+        moved
+            .into_iter()
+            .chain(upgraded)
+            .map(|change| format!("ALTER EXTENSION {name}{change};"))
+            .collect()
     }
 }
 
@@ -159,9 +189,12 @@ struct Absent {
 impl State for Absent {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
         let (name, connection) = (&self.unwanted.name, self.login.connection());
-        if !(own_is_reachable(cx, &connection)? && found(cx, is_installed_extension(cx, name.clone(), connection.clone()))?) {
+        if !(own_is_reachable(cx, &connection)?
+            && found(cx, is_installed_extension(cx, name.clone(), connection.clone()))?)
+        {
             return Ok(nothing_to_remove("Extension", name));
         }
-        Ok(Change::removal("Extension", name).by(move |cx| connection.execute(cx, &self.unwanted.statement())))
+        Ok(Change::removal("Extension", name)
+            .by(move |cx| connection.execute(cx, &self.unwanted.statement())))
     }
 }

@@ -48,7 +48,11 @@ pub struct Acl {
 impl<'a> Object<'a> {
     pub fn new(kind: &str, name: &'a str, schema: &'a str) -> Result<Self> {
         let known = KINDS.iter().find(|known| known.name.eq_ignore_ascii_case(kind));
-        Ok(Self { kind: known.context(|| format!("Invalid object_type: {kind} provided"))?, name, schema })
+        Ok(Self {
+            kind: known.context(|| format!("Invalid object_type: {kind} provided"))?,
+            name,
+            schema,
+        })
     }
 
     /// What can be granted on it. For a group that is nothing but membership.
@@ -65,7 +69,9 @@ impl<'a> Object<'a> {
         let (kind, schema) = (self.kind.name, identifier(self.schema));
         Ok(match (self.kind.in_schema, self.signature()?) {
             _ if self.means_all() => format!("ALL {kind}s IN SCHEMA {schema}"),
-            (Some(_), (name, arguments)) => format!("{kind} {schema}.{}{arguments}", identifier(name)),
+            (Some(_), (name, arguments)) => {
+                format!("{kind} {schema}.{}{arguments}", identifier(name))
+            }
             (None, _) => format!("{kind} {}", identifier(self.name)),
         })
     }
@@ -76,7 +82,8 @@ impl<'a> Object<'a> {
             return Ok((self.name, ""));
         };
         let types = self.name[open + 1..].strip_suffix(')');
-        if !types.is_some_and(|it| it.chars().all(|c| c.is_alphanumeric() || " _,.[]".contains(c))) {
+        if !types.is_some_and(|it| it.chars().all(|c| c.is_alphanumeric() || " _,.[]".contains(c)))
+        {
             bail!("'{}' is not a function with a list of types", self.name);
         }
         Ok(self.name.split_at(open))
@@ -86,12 +93,21 @@ impl<'a> Object<'a> {
     pub fn acls(&self, cx: &Probe, connection: &Connection) -> Result<Vec<Acl>> {
         let Kind { name: kind, catalog, prefix, .. } = self.kind;
         let (owner, roles) = match *kind {
-            "group" => ("NULL".into(), "SELECT json_object_agg(pg_get_userbyid(member), admin_option)
-                                        FROM pg_auth_members WHERE roleid = it.oid".into()),
+            "group" => (
+                "NULL".into(),
+                "SELECT json_object_agg(pg_get_userbyid(member), admin_option)
+                                        FROM pg_auth_members WHERE roleid = it.oid"
+                    .into(),
+            ),
             _ => {
-                let owner = if *kind == "database" { "datdba".into() } else { format!("{prefix}owner") };
+                let owner =
+                    if *kind == "database" { "datdba".into() } else { format!("{prefix}owner") };
                 // No list at all stands for the defaults, under which `public` may do some things.
-                let letter = match *kind { "schema" => "n", "table" => "r", _ => &kind[..1] };
+                let letter = match *kind {
+                    "schema" => "n",
+                    "table" => "r",
+                    _ => &kind[..1],
+                };
                 let roles = format!(
                     "SELECT json_object_agg(role, granted) FROM (
                        SELECT CASE grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(grantee) END AS role,
@@ -123,7 +139,8 @@ impl<'a> Object<'a> {
             }
         };
         let Some(of_kind) = self.kind.in_schema else { return Ok(named) };
-        let schema = format!("(SELECT oid FROM pg_namespace WHERE nspname = {})", literal(self.schema));
+        let schema =
+            format!("(SELECT oid FROM pg_namespace WHERE nspname = {})", literal(self.schema));
         Ok(format!("{named} AND {of_kind} AND {prefix}namespace = {schema}"))
     }
 }

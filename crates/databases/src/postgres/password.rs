@@ -24,7 +24,10 @@ impl FromValue for Method {
             Value::Null | Value::Bool(true) => Ok(Self::Md5),
             Value::Str(name) if &**name == "md5" => Ok(Self::Md5),
             Value::Str(name) if &**name == "scram-sha-256" => Ok(Self::Scram),
-            _ => Err(ConvertError::new("md5 or scram-sha-256, as PostgreSQL stores no plain passwords", &value)),
+            _ => Err(ConvertError::new(
+                "md5 or scram-sha-256, as PostgreSQL stores no plain passwords",
+                &value,
+            )),
         }
     }
 }
@@ -32,12 +35,15 @@ impl FromValue for Method {
 impl Method {
     /// What the server stores. A password that is a verifier already is kept as it is.
     pub fn verifier(self, role: &str, password: &str) -> Result<String> {
-        let is_md5 = |hex: &str| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_md5 =
+            |hex: &str| hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
         if password.starts_with(SCRAM) || password.strip_prefix("md5").is_some_and(is_md5) {
             return Ok(password.into());
         }
         match self {
-            Self::Md5 => Ok(format!("md5{}", HashType::Md5.hex(format!("{password}{role}").as_bytes()))),
+            Self::Md5 => {
+                Ok(format!("md5{}", HashType::Md5.hex(format!("{password}{role}").as_bytes())))
+            }
             Self::Scram => {
                 let mut salt = [0; 16];
                 getrandom::fill(&mut salt)?;
@@ -50,7 +56,9 @@ impl Method {
     pub fn matches(self, role: &str, password: &str, stored: &str) -> Result<bool> {
         Ok(match (self, scram_parameters(stored)) {
             _ if password == stored => true,
-            (Self::Scram, Some((iterations, salt))) => scram(password, &salt, iterations)? == stored,
+            (Self::Scram, Some((iterations, salt))) => {
+                scram(password, &salt, iterations)? == stored
+            }
             _ => self.verifier(role, password)? == stored,
         })
     }

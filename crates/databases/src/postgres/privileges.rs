@@ -5,8 +5,8 @@ use value::{Map, OneOrMany, Value};
 
 use super::connection::{Connection, Login};
 use super::database::own_is_reachable;
-use super::object::Object;
 use super::identifier;
+use super::object::Object;
 use crate::common::{Change, found, when};
 
 pub const STATES: Module = super::module("postgres_privileges", &[Present::STATE, Absent::STATE]);
@@ -43,14 +43,22 @@ impl Grant {
         match (known.is_empty(), keywords.is_empty()) {
             (true, false) => bail!("The privileges option should not be set for object_type group"),
             (false, none) if none || !keywords.iter().all(valid) => {
-                bail!("Invalid privilege(s): {} provided for object {}", self.label(), self.object_type)
+                bail!(
+                    "Invalid privilege(s): {} provided for object {}",
+                    self.label(),
+                    self.object_type
+                )
             }
             _ => Ok(keywords),
         }
     }
 
     fn label(&self) -> String {
-        if self.privileges.is_empty() { self.object_name.clone() } else { self.privileges.join(",") }
+        if self.privileges.is_empty() {
+            self.object_name.clone()
+        } else {
+            self.privileges.join(",")
+        }
     }
 
     /// For each privilege on each object, whether the role has it. Owners are left out.
@@ -58,9 +66,13 @@ impl Grant {
         let (object, keywords) = (self.object()?, self.keywords()?);
         let all = keywords.iter().any(|it| it == "ALL");
         // Servers before 17 have no MAINTAIN, so ALL cannot be made to depend on it.
-        let named = |it: &&&str| keywords.iter().any(|keyword| keyword == **it) || (all && **it != "MAINTAIN");
+        let named = |it: &&&str| {
+            keywords.iter().any(|keyword| keyword == **it) || (all && **it != "MAINTAIN")
+        };
         let wanted: Vec<_> = object.privileges().iter().filter(named).collect();
-        let enough = |grantable: Option<&Value>| grantable.is_some_and(|it| it.is_truthy() || !self.grant_option);
+        let enough = |grantable: Option<&Value>| {
+            grantable.is_some_and(|it| it.is_truthy() || !self.grant_option)
+        };
         let acls = object.acls(cx, connection)?;
         if acls.is_empty() && !object.means_all() {
             return Ok(vec![false]);
@@ -70,7 +82,9 @@ impl Grant {
             let own = acl.roles.get(&self.name);
             match wanted.is_empty() {
                 true => held.push(enough(own)),
-                false => held.extend(wanted.iter().map(|it| enough(own.and_then(|own| own.get(**it))))),
+                false => {
+                    held.extend(wanted.iter().map(|it| enough(own.and_then(|own| own.get(**it)))))
+                }
             }
         }
         Ok(held)
@@ -102,20 +116,36 @@ pub fn privileges_list(
 
 /// Returns whether a role has all of the privileges, or owns the object.
 #[function("postgres.has_privileges")]
-pub fn has_privileges(cx: &Probe, #[flatten] grant: Grant, #[flatten] connection: Connection) -> Result<bool> {
+pub fn has_privileges(
+    cx: &Probe,
+    #[flatten] grant: Grant,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     Ok(!grant.held(cx, &connection)?.contains(&false))
 }
 
 /// Grants privileges. Returns `False` if the role has them.
 #[function("postgres.privileges_grant")]
-pub fn privileges_grant(cx: &Ctx, #[flatten] grant: Grant, #[flatten] connection: Connection) -> Result<bool> {
-    when(grant.held(cx, &connection)?.contains(&false), || connection.execute(cx, &grant.statement("GRANT", "TO")?))
+pub fn privileges_grant(
+    cx: &Ctx,
+    #[flatten] grant: Grant,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
+    when(grant.held(cx, &connection)?.contains(&false), || {
+        connection.execute(cx, &grant.statement("GRANT", "TO")?)
+    })
 }
 
 /// Revokes privileges. Returns `False` if the role has none of them.
 #[function("postgres.privileges_revoke")]
-pub fn privileges_revoke(cx: &Ctx, #[flatten] grant: Grant, #[flatten] connection: Connection) -> Result<bool> {
-    when(grant.held(cx, &connection)?.contains(&true), || connection.execute(cx, &grant.statement("REVOKE", "FROM")?))
+pub fn privileges_revoke(
+    cx: &Ctx,
+    #[flatten] grant: Grant,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
+    when(grant.held(cx, &connection)?.contains(&true), || {
+        connection.execute(cx, &grant.statement("REVOKE", "FROM")?)
+    })
 }
 
 /// Grants privileges, or membership of a group.
@@ -135,7 +165,9 @@ impl State for Present {
         if found(cx, grant.held(cx, &connection).map(|held| !held.contains(&false)))? {
             return Ok(Plan::satisfied("The requested privilege(s) are already set"));
         }
-        let says = |tense| format!("The privilege(s): {} {tense} granted to {}", grant.label(), grant.name);
+        let says = |tense| {
+            format!("The privilege(s): {} {tense} granted to {}", grant.label(), grant.name)
+        };
         let change = Change::new(&grant.name, "Present", says("are set to be"), says("have been"));
         Ok(change.by(move |cx| connection.execute(cx, &statement)))
     }
@@ -155,10 +187,16 @@ impl State for Absent {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
         let (grant, connection) = (&self.grant, self.login.connection());
         let statement = grant.statement("REVOKE", "FROM")?;
-        if !(own_is_reachable(cx, &connection)? && found(cx, grant.held(cx, &connection))?.contains(&true)) {
-            return Ok(Plan::satisfied("The requested privilege(s) are not set so cannot be revoked"));
+        if !(own_is_reachable(cx, &connection)?
+            && found(cx, grant.held(cx, &connection))?.contains(&true))
+        {
+            return Ok(Plan::satisfied(
+                "The requested privilege(s) are not set so cannot be revoked",
+            ));
         }
-        let says = |tense| format!("The privilege(s): {} {tense} revoked from {}", grant.label(), grant.name);
+        let says = |tense| {
+            format!("The privilege(s): {} {tense} revoked from {}", grant.label(), grant.name)
+        };
         let change = Change::new(&grant.name, "Absent", says("are set to be"), says("have been"));
         Ok(change.by(move |cx| connection.execute(cx, &statement)))
     }

@@ -51,7 +51,9 @@ impl Attributes {
             ("replication", "replication", "REPLICATION", self.replication),
             ("superuser", "superuser", "SUPERUSER", self.superuser),
         ];
-        all.into_iter().filter_map(|(argument, column, keyword, on)| Some(Switch { argument, column, keyword, on: on? }))
+        all.into_iter().filter_map(|(argument, column, keyword, on)| {
+            Some(Switch { argument, column, keyword, on: on? })
+        })
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &str> {
@@ -71,7 +73,13 @@ pub struct Definition {
 }
 
 impl Definition {
-    pub fn create(mut self, cx: &Ctx, connection: &Connection, name: &str, logs_in: bool) -> Result<()> {
+    pub fn create(
+        mut self,
+        cx: &Ctx,
+        connection: &Connection,
+        name: &str,
+        logs_in: bool,
+    ) -> Result<()> {
         self.attributes.login.get_or_insert(logs_in);
         connection.execute(cx, &self.statements("CREATE", name, &Value::Null)?)
     }
@@ -84,22 +92,31 @@ impl Definition {
     fn statements(&self, verb: &str, name: &str, now: &Value) -> Result<String> {
         let (role, attributes) = (identifier(name), &self.attributes);
         let wrong = attributes.switches().filter(|it| now.get(it.column) != Some(&it.on.into()));
-        let switches: String = wrong.map(|it| format!(" {}{}", if it.on { "" } else { "NO" }, it.keyword)).collect();
+        let switches: String =
+            wrong.map(|it| format!(" {}{}", if it.on { "" } else { "NO" }, it.keyword)).collect();
         let password = match &self.rolepassword {
             Value::Bool(false) => " PASSWORD NULL".into(),
             empty if !empty.is_truthy() => String::new(),
-            password => format!(" PASSWORD {}", literal(&attributes.encrypted.verifier(name, &password.to_string())?)),
+            password => format!(
+                " PASSWORD {}",
+                literal(&attributes.encrypted.verifier(name, &password.to_string())?)
+            ),
         };
-        let limit = self.connlimit.map(|limit| format!(" CONNECTION LIMIT {limit}")).unwrap_or_default();
+        let limit =
+            self.connlimit.map(|limit| format!(" CONNECTION LIMIT {limit}")).unwrap_or_default();
         let until = clause("VALID UNTIL", &attributes.valid_until, literal);
-        let grants: String = attributes.groups().map(|it| format!("GRANT {} TO {role};", identifier(it))).collect();
-        Ok(format!("BEGIN; {verb} ROLE {role} WITH{switches}{limit}{password}{until}; {grants} COMMIT;"))
+        let grants: String =
+            attributes.groups().map(|it| format!("GRANT {} TO {role};", identifier(it))).collect();
+        Ok(format!(
+            "BEGIN; {verb} ROLE {role} WITH{switches}{limit}{password}{until}; {grants} COMMIT;"
+        ))
     }
 }
 
 pub fn roles(cx: &Probe, connection: &Connection, with_passwords: bool) -> Result<Map> {
     // Only superusers may read `pg_authid`.
-    let (password, table) = if with_passwords { ("rolpassword AS password,", "pg_authid") } else { ("", "pg_roles") };
+    let (password, table) =
+        if with_passwords { ("rolpassword AS password,", "pg_authid") } else { ("", "pg_roles") };
     let select = format!(
         r#"SELECT rolname AS name, rolsuper AS superuser, rolinherit AS "inherits privileges",
                   rolcreaterole AS "can create roles", rolcreatedb AS "can create databases",
@@ -130,13 +147,22 @@ fn typed(mut row: Map) -> Result<Map> {
 
 /// Returns each role with its attributes.
 #[function("postgres.user_list")]
-pub fn user_list(cx: &Probe, #[flatten] connection: Connection, return_password: bool) -> Result<Map> {
+pub fn user_list(
+    cx: &Probe,
+    #[flatten] connection: Connection,
+    return_password: bool,
+) -> Result<Map> {
     roles(cx, &connection, return_password)
 }
 
 /// Returns a role's attributes, or `None`.
 #[function("postgres.role_get")]
-pub fn role_get(cx: &Probe, name: String, #[flatten] connection: Connection, return_password: bool) -> Result<Option<Value>> {
+pub fn role_get(
+    cx: &Probe,
+    name: String,
+    #[flatten] connection: Connection,
+    return_password: bool,
+) -> Result<Option<Value>> {
     Ok(roles(cx, &connection, return_password)?.remove(&name))
 }
 
@@ -148,28 +174,48 @@ pub fn user_exists(cx: &Probe, name: String, #[flatten] connection: Connection) 
 
 /// Creates a role that may log in. Returns `False` if it exists.
 #[function("postgres.user_create")]
-pub fn user_create(cx: &Ctx, username: String, #[flatten] connection: Connection, #[flatten] role: Definition) -> Result<bool> {
+pub fn user_create(
+    cx: &Ctx,
+    username: String,
+    #[flatten] connection: Connection,
+    #[flatten] role: Definition,
+) -> Result<bool> {
     let missing = !roles(cx, &connection, false)?.contains_key(&username);
     when(missing, || role.create(cx, &connection, &username, true))
 }
 
 /// Creates a role that may not log in. Returns `False` if it exists.
 #[function("postgres.group_create")]
-pub fn group_create(cx: &Ctx, groupname: String, #[flatten] connection: Connection, #[flatten] role: Definition) -> Result<bool> {
+pub fn group_create(
+    cx: &Ctx,
+    groupname: String,
+    #[flatten] connection: Connection,
+    #[flatten] role: Definition,
+) -> Result<bool> {
     let missing = !roles(cx, &connection, false)?.contains_key(&groupname);
     when(missing, || role.create(cx, &connection, &groupname, false))
 }
 
 /// Changes a role. Returns `False` if there is none.
 #[function("postgres.user_update")]
-pub fn user_update(cx: &Ctx, username: String, #[flatten] connection: Connection, #[flatten] role: Definition) -> Result<bool> {
+pub fn user_update(
+    cx: &Ctx,
+    username: String,
+    #[flatten] connection: Connection,
+    #[flatten] role: Definition,
+) -> Result<bool> {
     let now = roles(cx, &connection, false)?.remove(&username).unwrap_or_default();
     when(!now.is_null(), || role.update(cx, &connection, &username, &now))
 }
 
 /// Changes a role. Returns `False` if there is none.
 #[function("postgres.group_update")]
-pub fn group_update(cx: &Ctx, groupname: String, #[flatten] connection: Connection, #[flatten] role: Definition) -> Result<bool> {
+pub fn group_update(
+    cx: &Ctx,
+    groupname: String,
+    #[flatten] connection: Connection,
+    #[flatten] role: Definition,
+) -> Result<bool> {
     user_update(cx, groupname, connection, role)
 }
 
@@ -182,6 +228,10 @@ pub fn user_remove(cx: &Ctx, username: String, #[flatten] connection: Connection
 
 /// Drops a role. Returns `False` if there is none.
 #[function("postgres.group_remove")]
-pub fn group_remove(cx: &Ctx, groupname: String, #[flatten] connection: Connection) -> Result<bool> {
+pub fn group_remove(
+    cx: &Ctx,
+    groupname: String,
+    #[flatten] connection: Connection,
+) -> Result<bool> {
     user_remove(cx, groupname, connection)
 }

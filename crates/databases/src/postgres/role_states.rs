@@ -8,8 +8,10 @@ use super::literal;
 use super::role::{Attributes, Definition, roles, user_exists, user_remove};
 use crate::common::{Change, found, nothing_to_remove};
 
-pub const USER_STATES: Module = super::module("postgres_user", &[UserPresent::STATE, UserAbsent::STATE]);
-pub const GROUP_STATES: Module = super::module("postgres_group", &[GroupPresent::STATE, GroupAbsent::STATE]);
+pub const USER_STATES: Module =
+    super::module("postgres_user", &[UserPresent::STATE, UserAbsent::STATE]);
+pub const GROUP_STATES: Module =
+    super::module("postgres_group", &[GroupPresent::STATE, GroupAbsent::STATE]);
 
 #[derive(Args)]
 struct Wanted {
@@ -34,32 +36,45 @@ impl Wanted {
         let Some(now) = found(cx, roles(cx, &connection, compare_password))?.remove(name) else {
             let role = self.definition(self.password.as_ref().or(self.default_password.as_ref()));
             let would = format!("{kind} {name} is set to be created");
-            let change = Change::new(name, "Present", would, format!("The {noun} {name} has been created"));
+            let change =
+                Change::new(name, "Present", would, format!("The {noun} {name} has been created"));
             return Ok(change.by(move |cx| role.create(cx, &connection, name, noun == "user")));
         };
         let differences = self.differences(cx, &now)?;
         if differences.is_empty() {
             return Ok(Plan::satisfied(format!("{kind} {name} is already present")));
         }
-        let role = self.definition(self.password.as_ref().filter(|_| differences.contains_key("password")));
+        let role = self
+            .definition(self.password.as_ref().filter(|_| differences.contains_key("password")));
         let changes = map! { name => differences };
         let preview = Outcome::pending(format!("{kind} {name} is set to be updated"));
         Ok(Plan::change(preview.with_changes(changes.clone()), move |cx| {
             role.update(cx, &connection, name, &now)?;
-            Ok(Outcome::success(format!("The {noun} {name} has been updated")).with_changes(changes))
+            Ok(Outcome::success(format!("The {noun} {name} has been updated"))
+                .with_changes(changes))
         }))
     }
 
     fn definition(&self, password: Option<&String>) -> Definition {
-        Definition { attributes: self.attributes.clone(), rolepassword: password.into(), connlimit: None }
+        Definition {
+            attributes: self.attributes.clone(),
+            rolepassword: password.into(),
+            connlimit: None,
+        }
     }
 
     fn differences(&self, cx: &Probe, now: &Value) -> Result<Map> {
-        let (wanted, column) = (&self.attributes, |name| now.get(name).cloned().unwrap_or_default());
+        let (wanted, column) =
+            (&self.attributes, |name| now.get(name).cloned().unwrap_or_default());
         let wrong = wanted.switches().filter(|it| column(it.column) != Value::from(it.on));
         let mut differences: Map = wrong.map(|it| (it.argument, it.on)).collect();
         if let Some(password) = self.password.as_ref().filter(|it| !it.is_empty())
-            && (self.refresh_password || !wanted.encrypted.matches(&self.name, password, &column("password").to_string())?)
+            && (self.refresh_password
+                || !wanted.encrypted.matches(
+                    &self.name,
+                    password,
+                    &column("password").to_string(),
+                )?)
         {
             differences.insert("password", true);
         }
@@ -69,14 +84,18 @@ impl Wanted {
             differences.insert("valid_until", until);
         }
         let groups: Vec<String> = column("groups").to()?;
-        let missing: Vec<_> = wanted.groups().filter(|group| !groups.iter().any(|it| it == group)).collect();
+        let missing: Vec<_> =
+            wanted.groups().filter(|group| !groups.iter().any(|it| it == group)).collect();
         differences.extend((!missing.is_empty()).then_some(("groups", missing)));
         Ok(differences)
     }
 
     /// Only the server knows every way of writing a time.
     fn as_stored(&self, cx: &Probe, time: &str) -> Result<Value> {
-        let select = format!("SELECT 1, nullif({}::timestamptz, 'infinity')::timestamp(0) AS time", literal(time));
+        let select = format!(
+            "SELECT 1, nullif({}::timestamptz, 'infinity')::timestamp(0) AS time",
+            literal(time)
+        );
         let rows = self.login.connection().rows(cx, &select)?;
         Ok(rows.first().and_then(|row| row.get("time")).filter(|it| it.is_truthy()).into())
     }
@@ -95,7 +114,8 @@ impl Unwanted {
         if !found(cx, user_exists(cx, self.name.clone(), self.login.connection()))? {
             return Ok(nothing_to_remove(kind, &self.name));
         }
-        let remove = |cx: &Ctx| user_remove(cx, self.name.clone(), self.login.connection()).map(drop);
+        let remove =
+            |cx: &Ctx| user_remove(cx, self.name.clone(), self.login.connection()).map(drop);
         Ok(Change::removal(kind, &self.name).by(remove))
     }
 }

@@ -34,7 +34,8 @@ impl Schema {
 }
 
 fn schemas(cx: &Probe, dbname: &str, login: &Login) -> Result<Map> {
-    let select = "SELECT nspname, pg_get_userbyid(nspowner) AS owner, nspacl AS acl FROM pg_namespace";
+    let select =
+        "SELECT nspname, pg_get_userbyid(nspowner) AS owner, nspacl AS acl FROM pg_namespace";
     Ok(keyed(login.connection().in_database(dbname).rows(cx, select)?, "nspname"))
 }
 
@@ -46,19 +47,32 @@ pub fn schema_list(cx: &Probe, dbname: String, #[flatten] login: Login) -> Resul
 
 /// Returns a schema's owner and privileges, or `None`.
 #[function("postgres.schema_get")]
-pub fn schema_get(cx: &Probe, #[flatten] schema: Schema, #[flatten] login: Login) -> Result<Option<Value>> {
+pub fn schema_get(
+    cx: &Probe,
+    #[flatten] schema: Schema,
+    #[flatten] login: Login,
+) -> Result<Option<Value>> {
     schema.get(cx, &login)
 }
 
 /// Returns whether the schema exists.
 #[function("postgres.schema_exists")]
-pub fn schema_exists(cx: &Probe, #[flatten] schema: Schema, #[flatten] login: Login) -> Result<bool> {
+pub fn schema_exists(
+    cx: &Probe,
+    #[flatten] schema: Schema,
+    #[flatten] login: Login,
+) -> Result<bool> {
     Ok(schema.get(cx, &login)?.is_some())
 }
 
 /// Creates a schema. Returns `False` if it exists.
 #[function("postgres.schema_create")]
-pub fn schema_create(cx: &Ctx, #[flatten] schema: Schema, owner: Option<String>, #[flatten] login: Login) -> Result<bool> {
+pub fn schema_create(
+    cx: &Ctx,
+    #[flatten] schema: Schema,
+    owner: Option<String>,
+    #[flatten] login: Login,
+) -> Result<bool> {
     when(schema.get(cx, &login)?.is_none(), || schema.execute(cx, &login, "CREATE", &owner))
 }
 
@@ -84,12 +98,17 @@ impl State for Present {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
         let schema @ Schema { dbname, name } = &self.schema;
         if found(cx, schema.get(cx, &self.login))?.is_some() {
-            return Ok(Plan::Done(schema.says(Some(true), format!("Schema {name} already exists in database {dbname}"))));
+            return Ok(Plan::Done(
+                schema
+                    .says(Some(true), format!("Schema {name} already exists in database {dbname}")),
+            ));
         }
-        let preview = schema.says(None, format!("Schema {name} is set to be created in database {dbname}."));
+        let preview =
+            schema.says(None, format!("Schema {name} is set to be created in database {dbname}."));
         Ok(Plan::change(preview, move |cx| {
             schema.execute(cx, &self.login, "CREATE", &self.owner)?;
-            let did = schema.says(Some(true), format!("Schema {name} has been created in database {dbname}"));
+            let did = schema
+                .says(Some(true), format!("Schema {name} has been created in database {dbname}"));
             Ok(did.with_changes(map! { name => "Present" }))
         }))
     }
@@ -110,13 +129,17 @@ impl State for Absent {
         let schema @ Schema { dbname, name } = &self.schema;
         let there = super::database::reachable(cx, &self.login.connection(), dbname)?;
         if !there || schema.get(cx, &self.login)?.is_none() {
-            let comment = format!("Schema {name} is not present in database {dbname}, so it cannot be removed");
+            let comment = format!(
+                "Schema {name} is not present in database {dbname}, so it cannot be removed"
+            );
             return Ok(Plan::Done(schema.says(Some(true), comment)));
         }
-        let preview = schema.says(None, format!("Schema {name} is set to be removed from database {dbname}"));
+        let preview =
+            schema.says(None, format!("Schema {name} is set to be removed from database {dbname}"));
         Ok(Plan::change(preview, move |cx| {
             schema.execute(cx, &self.login, "DROP", &None)?;
-            let did = schema.says(Some(true), format!("Schema {name} has been removed from database {dbname}"));
+            let did = schema
+                .says(Some(true), format!("Schema {name} has been removed from database {dbname}"));
             Ok(did.with_changes(map! { name => "Absent" }))
         }))
     }
