@@ -1,6 +1,7 @@
 //! State functions.
 
 mod cmd;
+mod file;
 mod forward;
 mod grains;
 mod module;
@@ -14,6 +15,7 @@ use api::Module;
 /// Every module of states.
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
+    file::MODULE,
     grains::MODULE,
     pkg::MODULE,
     salt::MODULE,

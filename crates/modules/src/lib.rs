@@ -2,6 +2,7 @@
 
 mod cmd;
 mod cp;
+mod file;
 mod grains;
 mod introspect;
 mod keys;
@@ -17,6 +18,7 @@ use api::Module;
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
     cp::MODULE,
+    file::MODULE,
     grains::MODULE,
     introspect::MODULE,
     pillar::MODULE,

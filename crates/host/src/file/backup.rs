@@ -1,5 +1,6 @@
 //! Old versions of managed files, kept in the cache under the names that Salt gives them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use api::{Ctx, Probe, Result};
@@ -45,8 +46,20 @@ pub fn list(cx: &Probe, path: &Path) -> Result<Vec<Backup>> {
     Ok(backups)
 }
 
+/// The names of the files in a folder that have backups.
+pub fn names_in(cx: &Probe, folder: &Path) -> Result<BTreeSet<String>> {
+    let place = place(cx, folder);
+    let entries = if place.is_dir() { entries(&place)? } else { Vec::new() };
+    let name = |entry: &super::Entry| {
+        let name = entry.path.file_name()?.to_str()?;
+        let (start, _) = name.rmatch_indices('_').nth(STAMP.matches('_').count() - 1)?;
+        DateTime::strptime(STAMP, &name[start..]).ok().map(|_| name[..start].into())
+    };
+    Ok(entries.iter().filter_map(name).collect())
+}
+
 /// The counterpart of a path among the backups.
-pub fn place(cx: &Probe, path: &Path) -> PathBuf {
+fn place(cx: &Probe, path: &Path) -> PathBuf {
     let path = normalize(&Path::new("/").join(path));
     cx.config().common.cachedir.join("file_backup").join(path.strip_prefix("/").unwrap_or(&path))
 }

@@ -1,13 +1,15 @@
-//! Makes folders.
+//! Makes folders, and removes empty ones.
 
+use std::collections::HashSet;
 use std::fs::DirBuilder;
 use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use api::{Context, Ctx, Result};
 
-use super::{Mode, Permissions, cannot, parent};
+use super::{Entry, Mode, Permissions, cannot, parent};
 
 /// Makes a folder and any that are missing above it, giving each new one `permissions`.
 pub fn make_folders(cx: &Ctx, path: &Path, permissions: &Permissions) -> Result<()> {
@@ -31,7 +33,39 @@ pub fn make_parents(cx: &Ctx, file: &Path, permissions: &Permissions) -> Result<
     make_folders(cx, parent(file), permissions)
 }
 
-/// Fails unless it is empty.
-pub fn remove_empty_folder(_: &Ctx, path: &Path) -> Result<()> {
-    std::fs::remove_dir(path).context(cannot("remove", path))
+/// Which folders can go because they are empty, or will be once those below them have gone.
+pub struct Pruning {
+    /// Each after those that it holds.
+    pub empty: Vec<PathBuf>,
+    /// Those that are old enough but hold something.
+    pub blocked: Vec<PathBuf>,
+}
+
+impl Pruning {
+    /// `older_than` spares folders that changed within that many days.
+    pub fn plan(top: &Path, recurse: bool, older_than: Option<u32>) -> Result<Self> {
+        let age = Duration::from_secs(u64::from(older_than.unwrap_or(0)) * 86_400);
+        let mut entries = vec![Entry { path: top.into(), status: super::status(top)? }];
+        entries.extend(super::walk(top, (!recurse).then_some(1))?);
+        let (mut pruning, mut holding) =
+            (Self { empty: Vec::new(), blocked: Vec::new() }, HashSet::new());
+        for Entry { path, status } in entries.iter().rev() {
+            let old = age.is_zero() || status.modified()?.elapsed().is_ok_and(|since| since > age);
+            let candidate = status.is_dir() && old && (recurse || path == top);
+            match (candidate, holding.contains(&**path)) {
+                (true, false) => pruning.empty.push(path.clone()),
+                _ => {
+                    pruning.blocked.extend(candidate.then(|| path.clone()));
+                    holding.insert(parent(path));
+                }
+            }
+        }
+        Ok(pruning)
+    }
+
+    pub fn apply(&self, _: &Ctx) -> Result<()> {
+        self.empty
+            .iter()
+            .try_for_each(|path| std::fs::remove_dir(path).context(cannot("remove", path)))
+    }
 }

@@ -23,10 +23,10 @@ pub use folder::*;
 pub use mode::Mode;
 pub use ops::*;
 pub use path::*;
-pub use permissions::{Owner, Permissions, group_name, user_name};
-pub use text::{TextFile, line_end_of, split_lines, without_line_end};
+pub use permissions::{Owner, Permissions, change_owner, group_name, user_name};
+pub use text::{TextFile, line_end_of, without_line_end};
 pub use walk::{Entry, entries, walk};
-pub use write::{Scratch, create, replace, rewrite, write};
+pub use write::{Scratch, create, replace, rewrite, truncate, write, write_at};
 
 /// For [`Context::context`]: `Cannot read /etc/motd`.
 pub fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl FnOnce() -> String + 'a {

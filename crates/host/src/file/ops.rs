@@ -167,6 +167,27 @@ pub enum Node {
 }
 
 impl Node {
+    /// By the letter that `mknod` knows it by.
+    pub fn named(letter: &str, major: u64, minor: u64) -> Result<Self> {
+        match letter {
+            "c" => Ok(Self::Character { major, minor }),
+            "b" => Ok(Self::Block { major, minor }),
+            "p" => Ok(Self::Fifo),
+            _ => bail!(
+                "Node type unavailable: '{letter}'. Available node types are character ('c'), \
+                 block ('b'), and pipe ('p')"
+            ),
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Character { .. } => "Character device",
+            Self::Block { .. } => "Block device",
+            Self::Fifo => "Fifo pipe",
+        }
+    }
+
     /// The special file of this status, if it is one.
     pub fn of(status: &std::fs::Metadata) -> Option<Self> {
         let (major, minor) = (stat::major(status.rdev()), stat::minor(status.rdev()));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::Metadata;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, lchown};
 use std::path::Path;
 
 use api::{Context, Ctx, Probe, Result, bail};
@@ -120,7 +120,7 @@ impl Permissions {
         if flags.is_some() {
             flags::unlock(cx, path)?;
         }
-        self.set_owner_and_mode(path, &status, &drift)?;
+        self.set_owner_and_mode(cx, path, &status, &drift)?;
         if let Some(label) = self.label.as_ref().filter(|_| drift.contains_key("selinux")) {
             label.apply(cx, path)?;
         }
@@ -128,14 +128,16 @@ impl Permissions {
         Ok(drift)
     }
 
-    fn set_owner_and_mode(&self, path: &Path, status: &Metadata, drift: &Map) -> Result<()> {
-        use std::os::unix::fs::{chown, lchown};
+    fn set_owner_and_mode(
+        &self,
+        cx: &Ctx,
+        path: &Path,
+        status: &Metadata,
+        drift: &Map,
+    ) -> Result<()> {
         let new_owner = drift.contains_key("user") || drift.contains_key("group");
         if new_owner {
-            let (uid, gid) = (id(&self.user), id(&self.group));
-            let changed =
-                if status.is_symlink() { lchown(path, uid, gid) } else { chown(path, uid, gid) };
-            changed.context(cannot("change the owner of", path))?;
+            change_owner(cx, path, self, !status.is_symlink())?;
         }
         // A new owner clears the setuid and setgid bits.
         let mode = self.mode.unwrap_or(Mode::of(status));
@@ -153,6 +155,13 @@ impl Permissions {
     }
 }
 
+/// As `chown` does: setuid and setgid bits are lost.
+pub fn change_owner(_: &Ctx, path: &Path, owner: &Permissions, follow: bool) -> Result<()> {
+    let (uid, gid) = (id(&owner.user), id(&owner.group));
+    let changed = if follow { chown(path, uid, gid) } else { lchown(path, uid, gid) };
+    changed.context(cannot("change the owner of", path))
+}
+
 fn id(owner: &Option<Owner>) -> Option<u32> {
     owner.as_ref()?.id
 }
@@ -167,13 +176,16 @@ pub fn group_name(gid: u32) -> Value {
     account::group_name(gid).map_or(gid.into(), Value::from)
 }
 
+/// An account database, and a name in it.
+type Name = (&'static str, Value);
+
 /// The inode and change time of an account database.
 type Version = Option<(u64, i64, i64)>;
 
 /// Names that this job has looked up. A lookup costs more than all the rest of an idle state, so
 /// it is repeated only when the database's file has changed.
 #[derive(Default)]
-struct KnownIds(Mutex<HashMap<(&'static str, Value), (Version, u32)>>);
+struct KnownIds(Mutex<HashMap<Name, (Version, u32)>>);
 
 impl KnownIds {
     fn owner(

@@ -163,11 +163,6 @@ pub fn without_line_end(line: &str) -> &str {
     line.trim_end_matches(['\r', '\n'])
 }
 
-/// The lines of a user's text, which may end with `\n`, `\r\n` or `\r`, without their ends.
-pub fn split_lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
-}
-
 /// A file that has no byte order mark does not get one.
 fn unmarked(encoding: Encoding) -> Encoding {
     match encoding {

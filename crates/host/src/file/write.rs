@@ -2,7 +2,7 @@
 
 use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use api::{Context, Ctx, Probe, Result};
@@ -69,6 +69,18 @@ pub fn rewrite(cx: &Ctx, path: &Path, content: &Content) -> Result<()> {
         true => replace(cx, path, content, &Permissions::default()),
         false => overwrite(path, content, &Attributes::default()),
     }
+}
+
+/// Cuts or extends a file where it is.
+pub fn truncate(_: &Ctx, path: &Path, length: u64) -> Result<()> {
+    let file = OpenOptions::new().write(true).open(path);
+    file.and_then(|file| file.set_len(length)).context(cannot("write", path))
+}
+
+/// Writes over part of a file where it is.
+pub fn write_at(_: &Ctx, path: &Path, bytes: &[u8], offset: u64) -> Result<()> {
+    let file = OpenOptions::new().write(true).open(path);
+    file.and_then(|file| file.write_all_at(bytes, offset)).context(cannot("write", path))
 }
 
 /// A file that is mounted on its own, one in /proc or /sys, or one in someone else's folder.
