@@ -1,14 +1,19 @@
 //! State functions.
 
 mod cmd;
+mod debconf;
+mod environ;
 mod file;
 mod forward;
 mod grains;
+mod group;
 mod module;
 mod pkg;
+mod pkgrepo;
 mod salt;
 mod service;
 mod test;
+mod user;
 
 use api::Module;
 
@@ -16,11 +21,16 @@ use api::Module;
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
     file::MODULE,
+    debconf::MODULE,
+    environ::MODULE,
     grains::MODULE,
+    group::MODULE,
     pkg::MODULE,
+    pkgrepo::MODULE,
     salt::MODULE,
     cmd::MODULE,
     service::MODULE,
     module::MODULE,
     test::MODULE,
+    user::MODULE,
 ];

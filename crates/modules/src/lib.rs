@@ -1,7 +1,10 @@
 //! Execution functions and their operating system providers.
 
+mod account;
 mod cmd;
 mod cp;
+mod debconf;
+mod environ;
 mod file;
 mod grains;
 mod introspect;
@@ -17,15 +20,22 @@ use api::Module;
 /// Every module of execution functions.
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
+    account::GROUP,
+    account::SHADOW,
+    account::USER,
     cp::MODULE,
     file::MODULE,
+    debconf::MODULE,
+    environ::MODULE,
     grains::MODULE,
     introspect::MODULE,
     pillar::MODULE,
     pkg::APT,
+    pkg::APT_KEYS,
     pkg::DNF,
     pkg::LOW_LEVEL,
     pkg::MODULE,
+    pkg::REPOSITORIES,
     pkg::ZYPPER,
     service::MODULE,
     service::SYSTEMD,

@@ -2,4 +2,5 @@
 
 pub mod account;
 pub mod atomic;
+pub mod crypt;
 pub mod process;

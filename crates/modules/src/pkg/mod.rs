@@ -9,6 +9,7 @@ mod options;
 mod pacman;
 mod provider;
 mod query;
+mod repo;
 mod rpm;
 mod version;
 
@@ -48,4 +49,5 @@ pub const LOW_LEVEL: Module =
     Module::new("lowpkg", &[query::BIN_PKG_INFO]).available_if(MODULE.available);
 
 pub use apt::MODULE as APT;
+pub use repo::{APT as APT_KEYS, MODULE as REPOSITORIES};
 pub use rpm::{DNF, ZYPPER};

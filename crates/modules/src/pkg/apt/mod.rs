@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use api::{Context, Ctx, Error, Probe, Result, bail};
 pub use functions::MODULE;
 use host::process::{Command, Output};
-use status::Stanza;
+pub use status::Stanza;
 use value::{Map, Value, map};
 
 use super::database::{Database, Records};

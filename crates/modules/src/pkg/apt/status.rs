@@ -21,7 +21,10 @@ impl<'a> Stanza<'a> {
 
     /// The first line of a field's value; empty if there is none.
     pub fn get(&self, field: &str) -> &'a str {
-        let value = |line: &'a str| line.strip_prefix(field)?.strip_prefix(':');
+        let value = |line: &'a str| {
+            let (name, rest) = line.split_at_checked(field.len())?;
+            rest.strip_prefix(':').filter(|_| name.eq_ignore_ascii_case(field))
+        };
         self.0.lines().find_map(value).unwrap_or_default().trim()
     }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use api::{Context, Probe, Result};
-pub use dnf::Dnf;
+pub use dnf::{Dnf, dnf};
 pub use groups::MODULE as DNF;
 use host::process::Command;
 use value::{Map, map};
