@@ -49,6 +49,22 @@ impl HashType {
         Self::ALL.into_iter().find(|kind| kind.hex_len() == len)
     }
 
+    /// The HMAC of `message` under `key`.
+    pub fn hmac(self, key: &[u8], message: &[u8]) -> Vec<u8> {
+        fn sign<M: hmac::Mac + hmac::KeyInit>(key: &[u8], message: &[u8]) -> Vec<u8> {
+            let mac = M::new_from_slice(key).expect("HMAC takes a key of any length");
+            mac.chain_update(message).finalize().into_bytes().to_vec()
+        }
+        match self {
+            Self::Md5 => sign::<hmac::Hmac<md5::Md5>>(key, message),
+            Self::Sha1 => sign::<hmac::Hmac<sha1::Sha1>>(key, message),
+            Self::Sha224 => sign::<hmac::Hmac<sha2::Sha224>>(key, message),
+            Self::Sha256 => sign::<hmac::Hmac<sha2::Sha256>>(key, message),
+            Self::Sha384 => sign::<hmac::Hmac<sha2::Sha384>>(key, message),
+            Self::Sha512 => sign::<hmac::Hmac<sha2::Sha512>>(key, message),
+        }
+    }
+
     pub fn hasher(self) -> Hasher {
         Hasher(match self {
             Self::Md5 => Box::<md5::Md5>::default(),

@@ -5,14 +5,28 @@ mod cmd;
 mod cp;
 mod debconf;
 mod environ;
+mod clock;
+mod cmd;
+mod cp;
+mod disk;
+mod dns;
 mod file;
 mod grains;
+mod hashutil;
 mod introspect;
+mod kernel;
 mod keys;
+mod matching;
+mod minion;
+mod network;
 mod pillar;
 mod pkg;
+mod ps;
+mod random;
 mod service;
 mod settings;
+mod status;
+mod system;
 mod test;
 
 use api::Module;
@@ -23,12 +37,20 @@ pub static MODULES: &[Module] = &[
     account::GROUP,
     account::SHADOW,
     account::USER,
+    cmd::MODULE,
     cp::MODULE,
+    disk::MODULE,
+    dns::DIG,
+    dns::DNSUTIL,
     file::MODULE,
     debconf::MODULE,
     environ::MODULE,
     grains::MODULE,
+    hashutil::MODULE,
     introspect::MODULE,
+    matching::MODULE,
+    minion::MODULE,
+    network::MODULE,
     pillar::MODULE,
     pkg::APT,
     pkg::APT_KEYS,
@@ -37,9 +59,12 @@ pub static MODULES: &[Module] = &[
     pkg::MODULE,
     pkg::REPOSITORIES,
     pkg::ZYPPER,
+    ps::MODULE,
+    random::MODULE,
     service::MODULE,
     service::SYSTEMD,
     settings::MODULE,
+    status::MODULE,
+    system::MODULE,
     test::MODULE,
-    cmd::MODULE,
 ];

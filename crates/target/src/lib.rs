@@ -10,4 +10,4 @@ mod tests;
 pub use compound::without_nodegroups;
 pub use data::{Comparison, subdict_match};
 pub use minion::{Known, Minion};
-pub use target::{Error, Options, Target};
+pub use target::{Error, Options, Target, parse_network};

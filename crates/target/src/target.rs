@@ -107,7 +107,7 @@ impl Node {
             "pillar" => Self::Pillar(query(Comparison::Glob)?),
             "pillar_pcre" => Self::Pillar(query(Comparison::Regex)?),
             "pillar_exact" => Self::Pillar(query(Comparison::Exact)?),
-            "ipcidr" => Self::Network(network(text).ok_or_else(|| {
+            "ipcidr" => Self::Network(parse_network(text).filter(|network| network.trunc() == *network).ok_or_else(|| {
                 Error::invalid(text, "it is neither an IP address nor a network")
             })?),
             _ => return Err(Error::UnknownType(kind.into())),
@@ -151,11 +151,11 @@ impl Node {
     }
 }
 
-/// An address, or a network with a prefix length or a mask. A network may have no host bits set.
-fn network(text: &str) -> Option<IpNet> {
+/// An address, or a network with a prefix length or a mask. Host bits are kept.
+pub fn parse_network(text: &str) -> Option<IpNet> {
     let Some((address, size)) = text.split_once('/') else {
         return text.parse::<IpAddr>().ok().map(IpNet::from);
     };
     let length = size.parse().ok().or_else(|| ipnet::ip_mask_to_prefix(size.parse().ok()?).ok())?;
-    IpNet::new(address.parse().ok()?, length).ok().filter(|network| network.trunc() == *network)
+    IpNet::new(address.parse().ok()?, length).ok()
 }

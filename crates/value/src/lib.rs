@@ -5,6 +5,7 @@
 //! scripts can see all three.
 
 pub mod argument;
+pub mod base64;
 mod compare;
 mod convert;
 mod from_value;

@@ -3,12 +3,9 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
 use super::libyaml::{Emitter, Quoting};
 use super::scalar::Type;
-use crate::{Tree, Value, repr};
+use crate::{Tree, Value, base64, repr};
 
 /// Which collections are written in brackets: PyYAML's `default_flow_style`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -163,8 +160,7 @@ impl Dumper<'_> {
                 return self.emitter.scalar(&text, quoting);
             }
             Some(Value::Bytes(bytes)) => {
-                let lines = bytes.chunks(57).map(|line| STANDARD.encode(line) + "\n");
-                return self.emitter.scalar(&lines.collect::<String>(), Quoting::Binary);
+                return self.emitter.scalar(&base64::encode_lines(&bytes), Quoting::Binary);
             }
             Some(Value::Bool(flag)) => (flag.to_string(), c"tag:yaml.org,2002:bool"),
             Some(Value::Int(number)) => (number.to_string(), c"tag:yaml.org,2002:int"),

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
-
 use super::Rules;
-use crate::{Value, repr};
+use crate::{Value, base64, repr};
 
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
@@ -79,7 +76,7 @@ impl Type {
             }
             Self::Int => (int(&text, rules).map(Value::Int), "an integer"),
             Self::Float => (float(&text).map(Value::Float), "a number"),
-            Self::Binary => (binary(&text).map(Value::bytes), "base64 data"),
+            Self::Binary => (base64::decode(text.as_bytes()).map(Value::bytes), "base64 data"),
         };
         value.ok_or_else(|| format!("failed to decode {wanted}"))
     }
@@ -197,18 +194,4 @@ fn float(text: &str) -> Option<f64> {
             .try_fold(0.0, |sum, group| Some(sum * 60.0 + group.parse::<f64>().ok()?))?,
     };
     Some(if negative { -number } else { number })
-}
-
-fn binary(text: &str) -> Option<Vec<u8>> {
-    let mut digits: Vec<u8> =
-        text.bytes().filter(|b| b.is_ascii_alphanumeric() || b"+/".contains(b)).collect();
-    let length = digits.len() * 3 / 4;
-    if !text.is_ascii() || digits.len() % 4 == 1 {
-        return None;
-    }
-    // Filled with zeros rather than padded, since Python ignores bits left over at the end.
-    digits.resize(digits.len().next_multiple_of(4), b'A');
-    let mut bytes = STANDARD_NO_PAD.decode(digits).ok()?;
-    bytes.truncate(length);
-    Some(bytes)
 }
