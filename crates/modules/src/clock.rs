@@ -3,13 +3,18 @@
 use api::{Context, Ctx, Error, Probe, Result, function};
 use host::process::{Command, which};
 use jiff::civil::{Date, Time};
-use jiff::fmt::strtime;
+use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ZonedDateTime};
 use value::Value;
 
 pub fn format(time: &ZonedDateTime, format: &str) -> Result<String> {
-    strtime::format(format, time).context(|| "Invalid format string")
+    // Python's `%f` is always six digits.
+    let pieces: Vec<_> = format.split("%%").map(|piece| piece.replace("%f", "%6f")).collect();
+    let config = Config::new().custom(PosixCustom::new()).lenient(true);
+    BrokenDownTime::from(time)
+        .to_string_with_config(&config, pieces.join("%%"))
+        .context(|| "Invalid format string")
 }
 
 /// The local time, as `strftime` writes it.
@@ -20,8 +25,10 @@ pub fn now(pattern: &str) -> Result<String> {
 /// The time at an offset such as `+0500`, or else here.
 fn now_at(utc_offset: Option<String>) -> Result<ZonedDateTime> {
     let Some(text) = utc_offset else { return Ok(ZonedDateTime::now()) };
-    let number = text.parse::<i32>().ok().filter(|_| text.trim_start_matches(['+', '-']).len() == 4);
-    let offset = number.and_then(|number| Offset::from_seconds((number / 100 * 60 + number % 100) * 60).ok());
+    let number =
+        text.parse::<i32>().ok().filter(|_| text.trim_start_matches(['+', '-']).len() == 4);
+    let offset = number
+        .and_then(|number| Offset::from_seconds((number / 100 * 60 + number % 100) * 60).ok());
     let offset = offset.ok_or_else(|| Error::invocation("Invalid UTC offset"))?;
     Ok(ZonedDateTime::new(Timestamp::now(), TimeZone::fixed(offset)))
 }
@@ -53,7 +60,8 @@ pub fn get_system_date_time(_: &Probe, utc_offset: Option<String>) -> Result<Str
 /// Whether there is a hardware clock that can be set.
 #[function("system.has_settable_hwclock")]
 pub fn has_settable_hwclock(cx: &Probe) -> Result<bool> {
-    Ok(which("hwclock").is_some() && Command::new("hwclock").args(["--test", "--systohc"]).query(cx)?.success())
+    Ok(which("hwclock").is_some()
+        && Command::new("hwclock").args(["--test", "--systohc"]).query(cx)?.success())
 }
 
 /// The parts of a date and time to change.
@@ -75,10 +83,17 @@ pub struct Parts {
 
 /// Sets the clock. Parts that are left out stay as they are.
 #[function("system.set_system_date_time")]
-pub fn set_system_date_time(cx: &Ctx, #[flatten] parts: Parts, utc_offset: Option<String>) -> Result<bool> {
-    let part = |given: Option<u16>, code: &str| given.map_or(code.into(), |number| format!("{number:02}"));
-    let date = [part(parts.years, "%Y"), part(parts.months, "%m"), part(parts.days, "%d")].join("-");
-    let time = [part(parts.hours, "%H"), part(parts.minutes, "%M"), part(parts.seconds, "%S")].join(":");
+pub fn set_system_date_time(
+    cx: &Ctx,
+    #[flatten] parts: Parts,
+    utc_offset: Option<String>,
+) -> Result<bool> {
+    let part =
+        |given: Option<u16>, code: &str| given.map_or(code.into(), |number| format!("{number:02}"));
+    let date =
+        [part(parts.years, "%Y"), part(parts.months, "%m"), part(parts.days, "%d")].join("-");
+    let time =
+        [part(parts.hours, "%H"), part(parts.minutes, "%M"), part(parts.seconds, "%S")].join(":");
     let zone = if utc_offset.is_some() { " %z" } else { "" };
     let wanted = format(&now_at(utc_offset)?, &format!("{date} {time}{zone}"))?;
     Command::new("date").args(["-s", &wanted]).run(cx)?.check().context(|| "date failed")?;
@@ -92,10 +107,13 @@ pub fn set_system_date_time(cx: &Ctx, #[flatten] parts: Parts, utc_offset: Optio
 #[function("system.set_system_time")]
 pub fn set_system_time(cx: &Ctx, newtime: Value, utc_offset: Option<String>) -> Result<bool> {
     let formats = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"];
-    let Some(time) = formats.into_iter().find_map(|format| Time::strptime(format, newtime.as_str()?).ok()) else {
+    let Some(time) =
+        formats.into_iter().find_map(|format| Time::strptime(format, newtime.as_str()?).ok())
+    else {
         return Ok(false);
     };
-    let [hours, minutes, seconds] = [time.hour(), time.minute(), time.second()].map(|part| part.try_into().ok());
+    let [hours, minutes, seconds] =
+        [time.hour(), time.minute(), time.second()].map(|part| part.try_into().ok());
     set_system_date_time(cx, Parts { hours, minutes, seconds, ..Parts::default() }, utc_offset)
 }
 
@@ -105,6 +123,7 @@ pub fn set_system_date(cx: &Ctx, newdate: String, utc_offset: Option<String>) ->
     let (text, formats) = (newdate.replace('/', "-"), ["%m-%d-%y", "%m-%d-%Y", "%Y-%m-%d"]);
     let date = formats.into_iter().find_map(|format| Date::strptime(format, &text).ok());
     let date = date.ok_or_else(|| Error::invocation("Invalid date format"))?;
-    let [years, months, days] = [date.year(), date.month().into(), date.day().into()].map(|part| part.try_into().ok());
+    let [years, months, days] =
+        [date.year(), date.month().into(), date.day().into()].map(|part| part.try_into().ok());
     set_system_date_time(cx, Parts { years, months, days, ..Parts::default() }, utc_offset)
 }

@@ -19,7 +19,13 @@ const PROPERTIES: [&str; 12] = [
 ];
 
 /// `df`'s four figures under these names, and `filesystem`, for each mount point.
-fn df(cx: &Probe, caller: &str, base: &str, flags: Option<String>, names: [&str; 4]) -> Result<Map> {
+fn df(
+    cx: &Probe,
+    caller: &str,
+    base: &str,
+    flags: Option<String>,
+    names: [&str; 4],
+) -> Result<Map> {
     if flags.iter().flat_map(|flags| flags.chars()).any(|flag| !"aBhHiklPtTxv".contains(flag)) {
         bail!("Invalid flag passed to {caller}");
     }
@@ -27,7 +33,9 @@ fn df(cx: &Probe, caller: &str, base: &str, flags: Option<String>, names: [&str;
     let table = Command::new("df").arg(base).args(flags).query(cx)?.text();
     let entry = |row: Vec<&str>| {
         // Both the first column and the last may hold spaces.
-        let share = row.windows(2).skip(4).position(|pair| (pair[0] == "-" || pair[0].ends_with('%')) && pair[1].starts_with('/'))? + 4;
+        let share = row.windows(2).skip(4).position(|pair| {
+            (pair[0] == "-" || pair[0].ends_with('%')) && pair[1].starts_with('/')
+        })? + 4;
         let mut entry = value::map! { "filesystem" => row[..share - 3].join(" ") };
         entry.extend(names.into_iter().zip(row[share - 3..].iter().copied()));
         Some((row[share + 1..].join(" "), entry))
@@ -50,7 +58,8 @@ fn inodeusage(cx: &Probe, args: Option<String>) -> Result<Map> {
 /// Returns how full each file system is, or the one mounted at `args`.
 #[function("disk.percent")]
 fn percent(cx: &Probe, args: Option<String>) -> Result<Value> {
-    let all: Map = usage(cx, None)?.iter().map(|(point, entry)| (point, entry.get("capacity"))).collect();
+    let all: Map =
+        usage(cx, None)?.iter().map(|(point, entry)| (point, entry.get("capacity"))).collect();
     let Some(point) = args else { return Ok(all.into()) };
     Ok(all.get(&point).cloned().unwrap_or_else(|| {
         tracing::error!("Partition '{point}' does not exist!");
@@ -62,17 +71,29 @@ fn percent(cx: &Probe, args: Option<String>) -> Result<Value> {
 #[function("disk.blkid")]
 fn blkid(cx: &Probe, device: Option<String>, token: Option<String>) -> Result<Map> {
     let device = device.as_deref().map(|device| operand("device", device)).transpose()?;
-    let listing = Command::new("blkid").option("-t", token.filter(|_| device.is_none())).args(device).query(cx)?.text();
-    let entry = |(device, tags)| Ok((device, split(tags)?.iter().filter_map(|tag| tag.split_once('=')).collect::<Map>()));
+    let listing = Command::new("blkid")
+        .option("-t", token.filter(|_| device.is_none()))
+        .args(device)
+        .query(cx)?
+        .text();
+    let entry = |(device, tags)| {
+        Ok((device, split(tags)?.iter().filter_map(|tag| tag.split_once('=')).collect::<Map>()))
+    };
     listing.lines().filter_map(|line| line.split_once(": ")).map(entry).collect()
 }
 
 /// Returns what `blockdev` reports of a device, or just the properties in `args`; `False` on failure.
 #[function("disk.dump")]
 fn dump(cx: &Probe, device: String, #[default] args: Vec<String>) -> Result<Value> {
-    let output = Command::new("blockdev").args(PROPERTIES.map(|name| format!("--{name}"))).arg(operand("device", &device)?).query(cx)?;
+    let output = Command::new("blockdev")
+        .args(PROPERTIES.map(|name| format!("--{name}")))
+        .arg(operand("device", &device)?)
+        .query(cx)?;
     let text = output.text();
-    let found = PROPERTIES.into_iter().zip(text.lines()).filter(|(name, _)| args.is_empty() || args.iter().any(|wanted| wanted == name));
+    let found = PROPERTIES
+        .into_iter()
+        .zip(text.lines())
+        .filter(|(name, _)| args.is_empty() || args.iter().any(|wanted| wanted == name));
     Ok(if output.success() { found.collect::<Map>().into() } else { false.into() })
 }
 
@@ -86,7 +107,9 @@ fn tune(cx: &Ctx, device: String, #[keywords] settings: Map) -> Result<Value> {
             (Some("filesystem-read-ahead"), _) => ("--setfra", "getfra", Some(value.to::<u64>()?)),
             (Some("read-only"), true) => ("--setro", "getro", None),
             (Some("read-write"), true) => ("--setrw", "getro", None),
-            _ => return Err(Error::invocation(format!("Invalid keyword arguments: {name}={value}"))),
+            _ => {
+                return Err(Error::invocation(format!("Invalid keyword arguments: {name}={value}")));
+            }
         };
         command = command.arg(switch).args(amount.map(|amount| amount.to_string()));
         shown.push(property.into());
@@ -126,7 +149,10 @@ fn format(
     let mkfs = Command::new("mkfs").args(["-t", &fs_type]);
     let mkfs = match fs_type.as_str() {
         "xfs" => mkfs.option("-i", inode_size.map(|size| format!("size={size}"))).flag("-f", force),
-        ext if ext.starts_with("ext") => mkfs.option("-i", inode_size).option("-E", lazy_itable_init.map(|lazy| format!("lazy_itable_init={lazy}"))).flag("-F", force),
+        ext if ext.starts_with("ext") => mkfs
+            .option("-i", inode_size)
+            .option("-E", lazy_itable_init.map(|lazy| format!("lazy_itable_init={lazy}")))
+            .flag("-F", force),
         other => mkfs.option("-F", fat.filter(|_| other.ends_with("fat"))),
     };
     Ok(succeeds(cx, mkfs, &device)? && Command::new("sync").run(cx)?.success())
@@ -135,10 +161,15 @@ fn format(
 /// Returns the type of the file system on a device, or empty text.
 #[function("disk.fstype")]
 fn fstype(cx: &Probe, device: String) -> Result<String> {
-    let listed = Command::new("lsblk").args(["-dno", "fstype", operand("device", &device)?]).query(cx);
+    let listed =
+        Command::new("lsblk").args(["-dno", "fstype", operand("device", &device)?]).query(cx);
     match listed.map(|output| output.text()) {
         Ok(kind) if !kind.is_empty() => Ok(kind),
-        _ => Ok(kernel::mounts()?.into_iter().rfind(|mount| mount.device == device).map(|mount| mount.kind).unwrap_or_default()),
+        _ => Ok(kernel::mounts()?
+            .into_iter()
+            .rfind(|mount| mount.device == device)
+            .map(|mount| mount.kind)
+            .unwrap_or_default()),
     }
 }
 

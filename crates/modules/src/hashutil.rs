@@ -106,15 +106,26 @@ fn hmac_compute(_: &Probe, string: Data, shared_secret: Data) -> Result<String> 
 
 /// Checks a base64 HMAC-SHA256 of a text.
 #[function("hashutil.hmac_signature")]
-fn hmac_signature(_: &Probe, string: Data, shared_secret: Data, challenge_hmac: Data) -> Result<bool> {
+fn hmac_signature(
+    _: &Probe,
+    string: Data,
+    shared_secret: Data,
+    challenge_hmac: Data,
+) -> Result<bool> {
     let valid = base64::encode(&HashType::Sha256.hmac(&shared_secret.0, &string.0));
     Ok(valid.as_bytes().ct_eq(&challenge_hmac.0).into())
 }
 
 /// Checks a signature in the form that GitHub's webhooks send, such as `sha1=…`.
 #[function("hashutil.github_signature")]
-fn github_signature(_: &Probe, string: Data, shared_secret: Data, challenge_hmac: String) -> Result<bool> {
-    let (kind, challenge) = challenge_hmac.split_once('=').context(|| "The signature must look like sha1=DIGEST")?;
+fn github_signature(
+    _: &Probe,
+    string: Data,
+    shared_secret: Data,
+    challenge_hmac: String,
+) -> Result<bool> {
+    let (kind, challenge) =
+        challenge_hmac.split_once('=').context(|| "The signature must look like sha1=DIGEST")?;
     let valid = hex::encode(hash_type(kind)?.hmac(&shared_secret.0, &string.0));
     Ok(valid.as_bytes().ct_eq(challenge.as_bytes()).into())
 }

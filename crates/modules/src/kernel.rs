@@ -11,12 +11,17 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
 
 /// The words of each line that has any.
 pub fn rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>()).filter(|row| !row.is_empty())
+    text.lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>())
+        .filter(|row| !row.is_empty())
 }
 
 /// A number if the word is one.
 pub fn number(word: &str) -> Value {
-    word.parse().map(Value::Int).or_else(|_| word.parse().map(Value::Float)).unwrap_or_else(|_| word.into())
+    word.parse()
+        .map(Value::Int)
+        .or_else(|_| word.parse().map(Value::Float))
+        .unwrap_or_else(|_| word.into())
 }
 
 /// The numbers in the row that starts with `name`, with or without a colon.
@@ -33,9 +38,19 @@ pub struct Mount {
 }
 
 pub fn mounts() -> Result<Vec<Mount>> {
-    let unescape = |word: &str| word.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\");
+    let unescape = |word: &str| {
+        word.replace("\\040", " ")
+            .replace("\\011", "\t")
+            .replace("\\012", "\n")
+            .replace("\\134", "\\")
+    };
     let mount = |row: Vec<&str>| match row[..] {
-        [device, point, kind, options, ..] => Some(Mount { device: unescape(device), point: unescape(point), kind: kind.into(), options: options.into() }),
+        [device, point, kind, options, ..] => Some(Mount {
+            device: unescape(device),
+            point: unescape(point),
+            kind: kind.into(),
+            options: options.into(),
+        }),
         _ => None,
     };
     Ok(rows(&read("/proc/self/mounts")?).filter_map(mount).collect())
@@ -45,7 +60,8 @@ pub fn mounts() -> Result<Vec<Mount>> {
 pub fn interface_counters() -> Result<Vec<(String, [u64; 16])>> {
     let parse = |line: &str| {
         let (name, counters) = line.rsplit_once(':')?;
-        let counters: Vec<u64> = counters.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+        let counters: Vec<u64> =
+            counters.split_whitespace().filter_map(|word| word.parse().ok()).collect();
         Some((name.trim().into(), counters.try_into().ok()?))
     };
     Ok(read("/proc/net/dev")?.lines().filter_map(parse).collect())

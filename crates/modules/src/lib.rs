@@ -1,15 +1,13 @@
 //! Execution functions and their operating system providers.
 
 mod account;
-mod cmd;
-mod cp;
-mod debconf;
-mod environ;
 mod clock;
 mod cmd;
 mod cp;
+mod debconf;
 mod disk;
 mod dns;
+mod environ;
 mod file;
 mod grains;
 mod hashutil;

@@ -35,16 +35,24 @@ impl Minion for Subject<'_> {
 }
 
 /// A malformed target is logged and matches nothing, as in Salt.
-fn check(cx: &Probe, kind: &str, target: &Value, id: Option<&str>, delimiter: Option<&str>) -> Result<bool> {
+fn check(
+    cx: &Probe,
+    kind: &str,
+    target: &Value,
+    id: Option<&str>,
+    delimiter: Option<&str>,
+) -> Result<bool> {
     let nodegroups = cx.config().given().get("nodegroups").and_then(Value::as_map);
-    let target = match Target::parse(target, kind.trim_end_matches('_'), &Options { delimiter, nodegroups }) {
-        Ok(target) => target,
-        Err(error @ target::Error::UnknownType(_)) => return Err(error.into()),
-        Err(error) => {
-            tracing::error!("{error}");
-            return Ok(false);
-        }
-    };
+    let target =
+        match Target::parse(target, kind.trim_end_matches('_'), &Options { delimiter, nodegroups })
+        {
+            Ok(target) => target,
+            Err(error @ target::Error::UnknownType(_)) => return Err(error.into()),
+            Err(error) => {
+                tracing::error!("{error}");
+                return Ok(false);
+            }
+        };
     let pillar = if target.needs_pillar() { cx.pillar()? } else { Map::new() };
     Ok(target.matches(&Subject { cx, id: id.unwrap_or(&cx.config().common.id), pillar }))
 }
@@ -104,8 +112,14 @@ fn ipcidr(cx: &Probe, tgt: Value) -> Result<bool> {
 }
 
 fn merged(found: &Value, over: Option<Map>, merge_lists: bool) -> Value {
-    let Some(over) = over.filter(|over| !over.is_empty()).map(Value::from) else { return found.clone() };
-    if found.is_null() { over } else { merge::merge(found, &over, merge::Strategy::Recurse, merge_lists) }
+    let Some(over) = over.filter(|over| !over.is_empty()).map(Value::from) else {
+        return found.clone();
+    };
+    if found.is_null() {
+        over
+    } else {
+        merge::merge(found, &over, merge::Strategy::Recurse, merge_lists)
+    }
 }
 
 /// Returns the value of the first key of `lookup` that matches this minion, with `merge` laid over
@@ -130,11 +144,18 @@ fn filter_by(
 
 /// Returns each key of `lookup` once for every target in its list that matches this minion, or `None`.
 #[function("match.search_by")]
-fn search_by(cx: &Probe, lookup: Map, #[default("compound")] tgt_type: String, minion_id: Option<String>) -> Result<Option<Vec<Value>>> {
+fn search_by(
+    cx: &Probe,
+    lookup: Map,
+    #[default("compound")] tgt_type: String,
+    minion_id: Option<String>,
+) -> Result<Option<Vec<Value>>> {
     let mut found = Vec::new();
     for (key, targets) in &lookup {
         for target in targets.as_list().unwrap_or(std::slice::from_ref(targets)) {
-            found.extend(check(cx, &tgt_type, target, minion_id.as_deref(), None)?.then(|| key.clone()));
+            found.extend(
+                check(cx, &tgt_type, target, minion_id.as_deref(), None)?.then(|| key.clone()),
+            );
         }
     }
     Ok((!found.is_empty()).then_some(found))
@@ -155,7 +176,10 @@ fn ifelse(
         return Err(Error::new("The ifelse function must have an odd number of arguments!"));
     };
     for [condition, value] in pairs {
-        if condition.as_bool().map_or_else(|| check(cx, &tgt_type, condition, minion_id.as_deref(), None), Ok)? {
+        if condition
+            .as_bool()
+            .map_or_else(|| check(cx, &tgt_type, condition, minion_id.as_deref(), None), Ok)?
+        {
             return Ok(merged(value, merge, merge_lists));
         }
     }

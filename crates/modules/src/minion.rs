@@ -14,10 +14,15 @@ fn list(cx: &Probe) -> Result<Map> {
     let masters = own.replace("minion", "master");
     let ids = |folder: &str| {
         let entries = Path::new(&masters).join(folder).read_dir().into_iter().flatten().flatten();
-        let names = entries.filter(|entry| entry.path().is_file()).filter_map(|entry| entry.file_name().into_string().ok());
+        let names = entries
+            .filter(|entry| entry.path().is_file())
+            .filter_map(|entry| entry.file_name().into_string().ok());
         let mut ids: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
         ids.sort_by_key(|id| id.to_lowercase());
         ids
     };
-    Ok(["minions", "minions_pre", "minions_rejected", "minions_denied"].into_iter().map(|folder| (folder, ids(folder))).collect())
+    Ok(["minions", "minions_pre", "minions_rejected", "minions_denied"]
+        .into_iter()
+        .map(|folder| (folder, ids(folder)))
+        .collect())
 }

@@ -66,7 +66,9 @@ fn shutdown(cx: &Ctx, #[default] at_time: Value) -> Result<String> {
 fn get_computer_desc(_: &Probe) -> Result<Value> {
     let file = TextFile::read_or_empty(Path::new(MACHINE_INFO))?;
     let quoted = file.text().lines().rev().find_map(|line| line.trim().strip_prefix(DESCRIPTION));
-    let unquote = |quoted| Ok(host::process::split(quoted)?.join(" ").replace("\\n", "\n").replace("\\t", "\t").into());
+    let unquote = |quoted| {
+        Ok(host::process::split(quoted)?.join(" ").replace("\\n", "\n").replace("\\t", "\t").into())
+    };
     quoted.map_or(Ok(false.into()), unquote)
 }
 

@@ -107,9 +107,11 @@ impl Node {
             "pillar" => Self::Pillar(query(Comparison::Glob)?),
             "pillar_pcre" => Self::Pillar(query(Comparison::Regex)?),
             "pillar_exact" => Self::Pillar(query(Comparison::Exact)?),
-            "ipcidr" => Self::Network(parse_network(text).filter(|network| network.trunc() == *network).ok_or_else(|| {
-                Error::invalid(text, "it is neither an IP address nor a network")
-            })?),
+            "ipcidr" => Self::Network(
+                parse_network(text).filter(|network| network.trunc() == *network).ok_or_else(
+                    || Error::invalid(text, "it is neither an IP address nor a network"),
+                )?,
+            ),
             _ => return Err(Error::UnknownType(kind.into())),
         })
     }

@@ -42,7 +42,12 @@ pub fn aaaa(cx: &Probe, host: String, nameserver: Option<String>) -> Result<Valu
 
 /// As `dig.NS`.
 #[function("dnsutil.NS")]
-pub fn ns(cx: &Probe, domain: String, #[default(true)] resolve: bool, nameserver: Option<String>) -> Result<Value> {
+pub fn ns(
+    cx: &Probe,
+    domain: String,
+    #[default(true)] resolve: bool,
+    nameserver: Option<String>,
+) -> Result<Value> {
     with_dig(|| dig::ns(cx, domain, resolve, nameserver))
 }
 
@@ -54,7 +59,12 @@ pub fn mx(cx: &Probe, domain: String, resolve: bool, nameserver: Option<String>)
 
 /// As `dig.SPF`.
 #[function("dnsutil.SPF")]
-pub fn spf(cx: &Probe, domain: String, #[default("SPF")] record: String, nameserver: Option<String>) -> Result<Value> {
+pub fn spf(
+    cx: &Probe,
+    domain: String,
+    #[default("SPF")] record: String,
+    nameserver: Option<String>,
+) -> Result<Value> {
     with_dig(|| dig::spf(cx, domain, record, nameserver))
 }
 
@@ -66,7 +76,11 @@ fn entry(line: &str) -> Option<(&str, Vec<&str>)> {
 
 /// Returns the names of each address in a hosts file, or in the text `hosts`.
 #[function("dnsutil.parse_hosts")]
-pub fn parse_hosts(_: &Probe, #[default("/etc/hosts")] hostsfile: PathBuf, hosts: Option<String>) -> Result<Value> {
+pub fn parse_hosts(
+    _: &Probe,
+    #[default("/etc/hosts")] hostsfile: PathBuf,
+    hosts: Option<String>,
+) -> Result<Value> {
     let Some(text) = hosts.or_else(|| crate::kernel::read(&hostsfile).ok()) else {
         return Ok("Error: hosts data was not found".into());
     };
@@ -81,26 +95,50 @@ pub fn parse_hosts(_: &Probe, #[default("/etc/hosts")] hostsfile: PathBuf, hosts
 
 /// Adds a line to a hosts file for those of `entries` that the address lacks.
 #[function("dnsutil.hosts_append")]
-pub fn hosts_append(cx: &Ctx, #[default("/etc/hosts")] hostsfile: PathBuf, ip_addr: String, entries: CommaList) -> Result<String> {
+pub fn hosts_append(
+    cx: &Ctx,
+    #[default("/etc/hosts")] hostsfile: PathBuf,
+    ip_addr: String,
+    entries: CommaList,
+) -> Result<String> {
     let file = TextFile::read(&hostsfile)?;
-    let known: Vec<_> = file.text().lines().filter_map(entry).filter(|(address, _)| *address == ip_addr).flat_map(|(_, names)| names).collect();
-    let new: Vec<_> = entries.0.iter().flat_map(|name| name.split_whitespace()).filter(|name| !known.contains(name)).collect();
+    let known: Vec<_> = file
+        .text()
+        .lines()
+        .filter_map(entry)
+        .filter(|(address, _)| *address == ip_addr)
+        .flat_map(|(_, names)| names)
+        .collect();
+    let new: Vec<_> = entries
+        .0
+        .iter()
+        .flat_map(|name| name.split_whitespace())
+        .filter(|name| !known.contains(name))
+        .collect();
     if new.is_empty() {
         return Ok(format!("No additional hosts were added to {}", hostsfile.display()));
     }
-    let line = format!("\n{} {}", ip_addr.parse::<std::net::IpAddr>().map(|_| &ip_addr)?, new.join(" "));
+    let line =
+        format!("\n{} {}", ip_addr.parse::<std::net::IpAddr>().map(|_| &ip_addr)?, new.join(" "));
     file.save(cx, &format!("{}{line}", file.text()))?;
     Ok(format!("The following line was added to {}:{line}", hostsfile.display()))
 }
 
 /// Removes names from a hosts file, and any line that is left with none.
 #[function("dnsutil.hosts_remove")]
-pub fn hosts_remove(cx: &Ctx, #[default("/etc/hosts")] hostsfile: PathBuf, entries: CommaList) -> Result<()> {
+pub fn hosts_remove(
+    cx: &Ctx,
+    #[default("/etc/hosts")] hostsfile: PathBuf,
+    entries: CommaList,
+) -> Result<()> {
     let file = TextFile::read(&hostsfile)?;
     let is_doomed = |name: &&str| entries.0.iter().any(|doomed| doomed == name);
     let edit = |line: &str| match entry(line) {
         Some((_, names)) if !names.is_empty() && names.iter().all(is_doomed) => String::new(),
-        Some((_, names)) if names.iter().any(is_doomed) => line.split_whitespace().filter(|word| !is_doomed(word)).collect::<Vec<_>>().join(" ") + "\n",
+        Some((_, names)) if names.iter().any(is_doomed) => {
+            line.split_whitespace().filter(|word| !is_doomed(word)).collect::<Vec<_>>().join(" ")
+                + "\n"
+        }
         _ => format!("{line}\n"),
     };
     file.save(cx, &file.text().lines().map(edit).collect::<String>())
@@ -115,7 +153,9 @@ pub fn serial(cx: &Ctx, #[default("")] zone: String, update: bool) -> Result<Val
     if !update {
         return Ok(stored.unwrap_or_else(|| today.into()));
     }
-    let next = stored.and_then(|stored| stored.to::<u64>().ok()).map_or(0, |stored| stored.saturating_add(1));
+    let next = stored
+        .and_then(|stored| stored.to::<u64>().ok())
+        .map_or(0, |stored| stored.saturating_add(1));
     let serial = next.max(today.parse()?).to_string();
     cx.call("grains.setval", Args::new().arg(key).arg(&serial))?;
     Ok(serial.into())

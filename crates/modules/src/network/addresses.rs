@@ -22,7 +22,10 @@ fn network(text: &str) -> Result<IpNet> {
 }
 
 pub fn private(address: IpAddr) -> bool {
-    PRIVATE.split(' ').filter_map(parse_network).any(|network| network.contains(&address.to_canonical()))
+    PRIVATE
+        .split(' ')
+        .filter_map(parse_network)
+        .any(|network| network.contains(&address.to_canonical()))
 }
 
 /// As in Salt, a malformed network, or one with host bits set, is logged and holds nothing.
@@ -81,7 +84,16 @@ pub fn is_private(_: &Probe, ip_addr: String) -> Result<bool> {
 #[function("network.reverse_ip")]
 pub fn reverse_ip(_: &Probe, ip_addr: String) -> Result<String> {
     Ok(match address(&ip_addr)? {
-        IpAddr::V4(address) => format!("{}.in-addr.arpa", Ipv4Addr::from(address.to_bits().swap_bytes())),
-        IpAddr::V6(address) => hex::encode(address.octets()).chars().rev().flat_map(|digit| [digit, '.']).collect::<String>() + "ip6.arpa",
+        IpAddr::V4(address) => {
+            format!("{}.in-addr.arpa", Ipv4Addr::from(address.to_bits().swap_bytes()))
+        }
+        IpAddr::V6(address) => {
+            hex::encode(address.octets())
+                .chars()
+                .rev()
+                .flat_map(|digit| [digit, '.'])
+                .collect::<String>()
+                + "ip6.arpa"
+        }
     })
 }

@@ -30,7 +30,9 @@ pub fn fqdns(_: &Probe) -> Result<Map> {
 #[function("network.mod_hostname")]
 pub fn mod_hostname(cx: &Ctx, hostname: Option<String>) -> Result<bool> {
     let Some(new) = hostname else { return Ok(false) };
-    if !new.starts_with(char::is_alphanumeric) || !new.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c)) {
+    if !new.starts_with(char::is_alphanumeric)
+        || !new.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+    {
         return Err(Error::invocation(format!("'{new}' is not a host name")));
     }
     let old = names::hostname();
@@ -41,11 +43,19 @@ pub fn mod_hostname(cx: &Ctx, hostname: Option<String>) -> Result<bool> {
         file::write(cx, Path::new("/etc/hostname"), format!("{new}\n"))?;
     }
     edit(cx, "/etc/hosts", |line| {
-        let rename = |word: &str| if word.trim_end() == old { word.replacen(&old, &new, 1) } else { word.into() };
+        let rename = |word: &str| {
+            if word.trim_end() == old { word.replacen(&old, &new, 1) } else { word.into() }
+        };
         // Others rely on that name, even where it was the host's own.
-        if old == "localhost" { line.into() } else { line.split_inclusive(char::is_whitespace).map(rename).collect() }
+        if old == "localhost" {
+            line.into()
+        } else {
+            line.split_inclusive(char::is_whitespace).map(rename).collect()
+        }
     })?;
-    edit(cx, "/etc/sysconfig/network", |line| if line.starts_with("HOSTNAME=") { format!("HOSTNAME={new}\n") } else { line.into() })?;
+    edit(cx, "/etc/sysconfig/network", |line| {
+        if line.starts_with("HOSTNAME=") { format!("HOSTNAME={new}\n") } else { line.into() }
+    })?;
     Ok(true)
 }
 

@@ -33,12 +33,18 @@ fn describe(interface: &Interface, all: &[Interface]) -> Map {
     let mut entry = map! { "up" => interface.up };
     if let Some(index) = interface.parent_index() {
         let parent = all.iter().find(|other| other.index == index);
-        entry.insert("parent", parent.map_or_else(|| format!("if{index}"), |parent| parent.name.clone()));
+        entry.insert(
+            "parent",
+            parent.map_or_else(|| format!("if{index}"), |parent| parent.name.clone()),
+        );
     }
     entry.extend(interface.hardware_address.as_ref().map(|address| ("hwaddr", address)));
     for address in &interface.addresses {
         let family = if address.net.addr().is_ipv4() { "inet" } else { "inet6" };
-        if let Some(listed) = entry.get_or_insert(if address.secondary { "secondary" } else { family }, list![]).as_list_mut() {
+        if let Some(listed) = entry
+            .get_or_insert(if address.secondary { "secondary" } else { family }, list![])
+            .as_list_mut()
+        {
             listed.push(describe_address(address).into());
         }
     }
@@ -58,7 +64,11 @@ fn detail(cx: &Probe, name: &str, part: impl Fn(&Value) -> Option<&Value>) -> Re
     let names: Vec<_> = all.keys().map(Value::to_string).collect();
     Ok(match all.get(name) {
         Some(entry) => part(entry).cloned().unwrap_or_else(|| "".into()),
-        None => format!("Interface \"{name}\" not in available interfaces: \"{}\"", names.join("\", \"")).into(),
+        None => format!(
+            "Interface \"{name}\" not in available interfaces: \"{}\"",
+            names.join("\", \"")
+        )
+        .into(),
     })
 }
 
@@ -82,8 +92,16 @@ pub fn interface_ip(cx: &Probe, iface: String) -> Result<Value> {
 
 /// The addresses of one family, with their prefixes, on the interfaces that match any of `globs`.
 fn own(globs: Option<CommaList>, ipv6: bool, loopback: bool) -> impl Iterator<Item = IpNet> {
-    let chosen = move |interface: &Interface| globs.as_ref().is_none_or(|globs| globs.0.iter().any(|it| glob::matches(it, &interface.name)));
-    let all = net::interfaces().into_iter().filter(chosen).flat_map(|interface| interface.addresses).map(|address| address.net);
+    let chosen = move |interface: &Interface| {
+        globs
+            .as_ref()
+            .is_none_or(|globs| globs.0.iter().any(|it| glob::matches(it, &interface.name)))
+    };
+    let all = net::interfaces()
+        .into_iter()
+        .filter(chosen)
+        .flat_map(|interface| interface.addresses)
+        .map(|address| address.net);
     all.filter(move |net| net.addr().is_ipv6() == ipv6 && (loopback || !net.addr().is_loopback()))
 }
 
@@ -93,7 +111,13 @@ fn sorted_texts<T: Ord + ToString>(items: impl Iterator<Item = T>) -> Value {
 
 /// Returns this host's IPv4 addresses: those in `cidr`, or of the `type` `public` or `private`.
 #[function("network.ip_addrs")]
-pub fn ip_addrs(_: &Probe, interface: Option<CommaList>, include_loopback: bool, cidr: Option<String>, r#type: Option<String>) -> Result<Value> {
+pub fn ip_addrs(
+    _: &Probe,
+    interface: Option<CommaList>,
+    include_loopback: bool,
+    cidr: Option<String>,
+    r#type: Option<String>,
+) -> Result<Value> {
     let wanted = |address: &IpAddr| match (cidr.as_deref(), r#type.as_deref()) {
         (Some(cidr), _) if !cidr.is_empty() => within(cidr, *address),
         (_, Some("public")) => !private(*address),
@@ -105,16 +129,28 @@ pub fn ip_addrs(_: &Probe, interface: Option<CommaList>, include_loopback: bool,
 
 /// Returns this host's IPv6 addresses, or those in `cidr`.
 #[function("network.ip_addrs6")]
-pub fn ip_addrs6(_: &Probe, interface: Option<CommaList>, include_loopback: bool, cidr: Option<String>) -> Result<Value> {
-    let wanted = |address: &IpAddr| cidr.as_ref().is_none_or(|cidr| cidr.is_empty() || within(cidr, *address));
+pub fn ip_addrs6(
+    _: &Probe,
+    interface: Option<CommaList>,
+    include_loopback: bool,
+    cidr: Option<String>,
+) -> Result<Value> {
+    let wanted = |address: &IpAddr| {
+        cidr.as_ref().is_none_or(|cidr| cidr.is_empty() || within(cidr, *address))
+    };
     Ok(sorted_texts(own(interface, true, include_loopback).map(|net| net.addr()).filter(wanted)))
 }
 
 fn networks(own: impl Iterator<Item = IpNet>, verbose: bool) -> Value {
     let details = |net: IpNet| {
-        let size = 1i128.checked_shl((net.max_prefix_len() - net.prefix_len()).into()).filter(|size| *size > 0);
+        let size = 1i128
+            .checked_shl((net.max_prefix_len() - net.prefix_len()).into())
+            .filter(|size| *size > 0);
         let (address, mask) = (net.addr().to_string(), net.netmask().to_string());
-        (net.to_string(), map! { "address" => address, "netmask" => mask, "num_addresses" => size, "prefixlen" => net.prefix_len() })
+        (
+            net.to_string(),
+            map! { "address" => address, "netmask" => mask, "num_addresses" => size, "prefixlen" => net.prefix_len() },
+        )
     };
     let networks = own.map(|net| net.trunc());
     if verbose { networks.map(details).collect::<Map>().into() } else { sorted_texts(networks) }
@@ -122,13 +158,23 @@ fn networks(own: impl Iterator<Item = IpNet>, verbose: bool) -> Value {
 
 /// Returns the IPv4 networks that this host is in.
 #[function("network.ip_networks")]
-pub fn ip_networks(_: &Probe, interface: Option<CommaList>, include_loopback: bool, verbose: bool) -> Result<Value> {
+pub fn ip_networks(
+    _: &Probe,
+    interface: Option<CommaList>,
+    include_loopback: bool,
+    verbose: bool,
+) -> Result<Value> {
     Ok(networks(own(interface, false, include_loopback), verbose))
 }
 
 /// Returns the IPv6 networks that this host is in.
 #[function("network.ip_networks6")]
-pub fn ip_networks6(_: &Probe, interface: Option<CommaList>, include_loopback: bool, verbose: bool) -> Result<Value> {
+pub fn ip_networks6(
+    _: &Probe,
+    interface: Option<CommaList>,
+    include_loopback: bool,
+    verbose: bool,
+) -> Result<Value> {
     Ok(networks(own(interface, true, include_loopback), verbose))
 }
 
@@ -147,12 +193,21 @@ pub fn subnets6(_: &Probe) -> Result<Value> {
 /// Whether this host has an address in a network, loopback aside.
 #[function("network.in_subnet")]
 pub fn in_subnet(_: &Probe, cidr: String) -> Result<bool> {
-    Ok(net::addresses(&net::interfaces()).into_iter().any(|address| !address.is_loopback() && within(&cidr, address)))
+    Ok(net::addresses(&net::interfaces())
+        .into_iter()
+        .any(|address| !address.is_loopback() && within(&cidr, address)))
 }
 
 /// Returns the interfaces with an IPv4 address that starts with some text, such as `10.0`.
 #[function("network.ifacestartswith")]
 pub fn ifacestartswith(_: &Probe, cidr: String) -> Result<Value> {
-    let wanted = |it: &Address| it.net.addr().is_ipv4() && !it.secondary && it.net.addr().to_string().starts_with(&cidr);
-    Ok(net::interfaces().into_iter().flat_map(|it| it.addresses).filter(wanted).map(|it| it.label).collect())
+    let wanted = |it: &Address| {
+        it.net.addr().is_ipv4() && !it.secondary && it.net.addr().to_string().starts_with(&cidr)
+    };
+    Ok(net::interfaces()
+        .into_iter()
+        .flat_map(|it| it.addresses)
+        .filter(wanted)
+        .map(|it| it.label)
+        .collect())
 }

@@ -28,8 +28,12 @@ fn table(family: Option<String>) -> Result<impl Iterator<Item = Route>> {
     if let Some(family) = family.as_deref().filter(|family| !matches!(*family, "inet" | "inet6")) {
         bail!("Invalid address family {family}");
     }
-    let wanted = move |route: &Route| family.as_ref().is_none_or(|family| family == family_of(route));
-    Ok(net::routes().into_iter().filter(|route| !route.destination.addr().is_multicast()).filter(wanted))
+    let wanted =
+        move |route: &Route| family.as_ref().is_none_or(|family| family == family_of(route));
+    Ok(net::routes()
+        .into_iter()
+        .filter(|route| !route.destination.addr().is_multicast())
+        .filter(wanted))
 }
 
 /// Returns the routes, or those of the `family` `inet` or `inet6`.
@@ -51,7 +55,11 @@ fn word_after<'a>(line: &'a str, label: &str) -> Option<&'a str> {
 /// Returns the gateway, interface and source address that lead to an address.
 #[function("network.get_route")]
 pub fn get_route(cx: &Probe, ip: String) -> Result<Map> {
-    let route = Command::new("ip").args(["route", "get", operand("address", &ip)?]).query(cx)?.check()?.text();
+    let route = Command::new("ip")
+        .args(["route", "get", operand("address", &ip)?])
+        .query(cx)?
+        .check()?
+        .text();
     Ok(map! {
         "destination" => &ip,
         "gateway" => word_after(&route, "via"),
@@ -62,7 +70,10 @@ pub fn get_route(cx: &Probe, ip: String) -> Result<Map> {
 
 fn neighbours(cx: &Probe, family: &str) -> Result<Map> {
     let table = Command::new("ip").args([family, "neigh", "show"]).query(cx)?.check()?.text();
-    Ok(table.lines().filter_map(|line| word_after(line, "lladdr").zip(line.split(' ').next())).collect())
+    Ok(table
+        .lines()
+        .filter_map(|line| word_after(line, "lladdr").zip(line.split(' ').next()))
+        .collect())
 }
 
 /// Returns the IPv4 address of each neighbour, by hardware address.
@@ -81,6 +92,7 @@ pub fn ip_neighs6(cx: &Probe) -> Result<Map> {
 #[function("network.arp")]
 pub fn arp(_: &Probe) -> Result<Map> {
     let table = crate::kernel::read("/proc/net/arp")?;
-    let complete = crate::kernel::rows(&table).skip(1).filter(|row| row.len() > 3 && row[2] != "0x0");
+    let complete =
+        crate::kernel::rows(&table).skip(1).filter(|row| row.len() > 3 && row[2] != "0x0");
     Ok(complete.map(|row| (row[3], row[0])).collect())
 }

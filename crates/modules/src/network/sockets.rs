@@ -10,7 +10,19 @@ use crate::kernel;
 use crate::ps::process::Process;
 
 /// By the kernel's number, from 1.
-const STATES: [&str; 11] = ["ESTABLISHED", "SYN_SENT", "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2", "TIME_WAIT", "CLOSE", "CLOSE_WAIT", "LAST_ACK", "LISTEN", "CLOSING"];
+const STATES: [&str; 11] = [
+    "ESTABLISHED",
+    "SYN_SENT",
+    "SYN_RECV",
+    "FIN_WAIT1",
+    "FIN_WAIT2",
+    "TIME_WAIT",
+    "CLOSE",
+    "CLOSE_WAIT",
+    "LAST_ACK",
+    "LISTEN",
+    "CLOSING",
+];
 
 pub struct Socket {
     protocol: &'static str,
@@ -27,7 +39,12 @@ fn endpoint(text: &str) -> Option<SocketAddr> {
     let (address, port) = text.split_once(':')?;
     // The kernel prints each 32 bits as a number in its own byte order.
     let words = hex::decode(address).ok()?;
-    let bytes: Vec<u8> = words.as_chunks::<4>().0.iter().flat_map(|word| u32::from_be_bytes(*word).to_ne_bytes()).collect();
+    let bytes: Vec<u8> = words
+        .as_chunks::<4>()
+        .0
+        .iter()
+        .flat_map(|word| u32::from_be_bytes(*word).to_ne_bytes())
+        .collect();
     let v4 = <[u8; 4]>::try_from(&*bytes).map(IpAddr::from);
     let address = v4.or(<[u8; 16]>::try_from(&*bytes).map(IpAddr::from)).ok()?;
     Some(SocketAddr::new(address.to_canonical(), u16::from_str_radix(port, 16).ok()?))
@@ -76,9 +93,20 @@ pub fn active_tcp(_: &Probe) -> Result<Map> {
 pub fn netstat(_: &Probe) -> Result<Vec<Map>> {
     let mut programs = HashMap::new();
     for process in Process::all() {
-        programs.extend(process.descriptors().into_iter().map(|target| (target, format!("{}/{}", process.pid, process.name))));
+        programs.extend(
+            process
+                .descriptors()
+                .into_iter()
+                .map(|target| (target, format!("{}/{}", process.pid, process.name))),
+        );
     }
-    let shown = |end: SocketAddr| format!("{}:{}", end.ip(), if end.port() == 0 { "*".into() } else { end.port().to_string() });
+    let shown = |end: SocketAddr| {
+        format!(
+            "{}:{}",
+            end.ip(),
+            if end.port() == 0 { "*".into() } else { end.port().to_string() }
+        )
+    };
     let describe = |socket: Socket| {
         let mut entry = map! {
             "proto" => socket.protocol,
@@ -88,7 +116,8 @@ pub fn netstat(_: &Probe) -> Result<Vec<Map>> {
             "remote-address" => shown(socket.remote),
         };
         entry.extend(socket.protocol.starts_with("tcp").then_some(("state", socket.state)));
-        let program = programs.get(&format!("socket:[{}]", socket.inode)).map_or("-", String::as_str);
+        let program =
+            programs.get(&format!("socket:[{}]", socket.inode)).map_or("-", String::as_str);
         entry.extend([("user", &*socket.uid), ("inode", &socket.inode), ("program", program)]);
         entry
     };

@@ -23,15 +23,24 @@ pub fn proc_info(_: &Probe, pid: u32, #[default] attrs: Vec<String>) -> Result<M
     let process = Process::find(pid).context(|| format!("process PID not found (pid={pid})"))?;
     let names = if attrs.is_empty() { ATTRIBUTES.map(String::from).into() } else { attrs };
     let unknown = |name| format!("invalid attr name '{name}'; there are {}", ATTRIBUTES.join(", "));
-    names.iter().map(|name| Ok((name, process.attribute(name).context(|| unknown(name))?))).collect()
+    names
+        .iter()
+        .map(|name| Ok((name, process.attribute(name).context(|| unknown(name))?)))
+        .collect()
 }
 
 /// Returns the processes that use the most processor time over `interval` seconds.
 #[function("ps.top")]
-pub fn top(_: &Probe, #[default(5)] num_processes: usize, #[default(3)] interval: Duration) -> Result<Vec<Map>> {
+pub fn top(
+    _: &Probe,
+    #[default(5)] num_processes: usize,
+    #[default(3)] interval: Duration,
+) -> Result<Vec<Map>> {
     let before = Process::all();
     std::thread::sleep(interval);
-    let since = |old: &Process| Process::find(old.pid).map(|new| (new.ticks_used() - old.ticks_used(), new));
+    let since = |old: &Process| {
+        Process::find(old.pid).map(|new| (new.ticks_used() - old.ticks_used(), new))
+    };
     let mut used: Vec<_> = before.iter().filter_map(since).collect();
     used.sort_by_key(|(ticks, _)| Reverse(*ticks));
     let describe = |(_, process): &(i64, Process)| {
@@ -54,18 +63,34 @@ pub fn status(_: &Probe, status: String) -> Result<Vec<Map>> {
     if status.is_empty() {
         return Err(Error::invocation("Filter is required for ps.status"));
     }
-    Ok(Process::all().into_iter().filter(|it| it.status() == status).map(|it| map! { "pid" => it.pid, "name" => it.name }).collect())
+    Ok(Process::all()
+        .into_iter()
+        .filter(|it| it.status() == status)
+        .map(|it| map! { "pid" => it.pid, "name" => it.name })
+        .collect())
 }
 
 /// Returns the ids of the processes whose name, or with `full` whose command, holds some text.
 #[function("ps.pgrep")]
-pub fn pgrep(_: &Probe, pattern: String, user: Option<String>, full: bool, pattern_is_regex: bool) -> Result<Option<Vec<u32>>> {
-    let (regex, mut ids) = (pattern_is_regex.then(|| Regex::new(&pattern)).transpose()?, Vec::new());
+pub fn pgrep(
+    _: &Probe,
+    pattern: String,
+    user: Option<String>,
+    full: bool,
+    pattern_is_regex: bool,
+) -> Result<Option<Vec<u32>>> {
+    let (regex, mut ids) =
+        (pattern_is_regex.then(|| Regex::new(&pattern)).transpose()?, Vec::new());
     // This process's own command may hold the pattern.
     for process in Process::all().iter().filter(|process| process.pid != std::process::id()) {
         let text = if full { process.command_line().join(" ") } else { process.name.clone() };
-        let found = regex.as_ref().map_or_else(|| Ok(text.contains(&pattern)), |regex| regex.is_found(&text))?;
-        ids.extend((found && user.as_ref().is_none_or(|user| *user == process.user())).then_some(process.pid));
+        let found = regex
+            .as_ref()
+            .map_or_else(|| Ok(text.contains(&pattern)), |regex| regex.is_found(&text))?;
+        ids.extend(
+            (found && user.as_ref().is_none_or(|user| *user == process.user()))
+                .then_some(process.pid),
+        );
     }
     Ok((!ids.is_empty()).then_some(ids))
 }
@@ -77,7 +102,8 @@ pub fn kill_pid(_: &Ctx, pid: u32, #[default(15)] signal: i32) -> Result<bool> {
     if !exists || signal == 0 {
         return Ok(exists);
     }
-    let signal = Signal::try_from(signal).ok().context(|| format!("There is no signal {signal}"))?;
+    let signal =
+        Signal::try_from(signal).ok().context(|| format!("There is no signal {signal}"))?;
     match sys::process::signal(pid, signal) {
         Err(error) if error.raw_os_error() == Some(nix::libc::ESRCH) => Ok(false),
         sent => sent.map(|()| true).context(|| format!("Cannot signal process {pid}")),
@@ -86,7 +112,13 @@ pub fn kill_pid(_: &Ctx, pid: u32, #[default(15)] signal: i32) -> Result<bool> {
 
 /// Sends a signal to the processes that `ps.pgrep` finds.
 #[function("ps.pkill")]
-pub fn pkill(cx: &Ctx, pattern: String, user: Option<String>, #[default(15)] signal: i32, full: bool) -> Result<Option<Map>> {
+pub fn pkill(
+    cx: &Ctx,
+    pattern: String,
+    user: Option<String>,
+    #[default(15)] signal: i32,
+    full: bool,
+) -> Result<Option<Map>> {
     if pattern.is_empty() && user.is_none() {
         return Err(Error::invocation("An empty pattern would signal every process"));
     }
@@ -124,7 +156,13 @@ pub fn ss(cx: &Probe, name: String) -> Result<Value> {
 #[function("ps.psaux")]
 pub fn psaux(cx: &Probe, name: String) -> Result<Value> {
     let (regex, mut lines) = (Regex::new(&name)?, Vec::new());
-    for line in Command::new("ps").arg("aux").query(cx)?.text().lines().filter(|line| !line.contains("ps.psaux")) {
+    for line in Command::new("ps")
+        .arg("aux")
+        .query(cx)?
+        .text()
+        .lines()
+        .filter(|line| !line.contains("ps.psaux"))
+    {
         lines.extend(regex.is_found(line)?.then(|| line.to_string()));
     }
     let count = format!("{} occurrence(s).", lines.len());

@@ -30,17 +30,27 @@ pub fn page_size() -> u64 {
 }
 
 pub fn boot_time() -> u64 {
-    kernel::numbers(&kernel::read("/proc/stat").unwrap_or_default(), "btime").first().copied().unwrap_or(0)
+    kernel::numbers(&kernel::read("/proc/stat").unwrap_or_default(), "btime")
+        .first()
+        .copied()
+        .unwrap_or(0)
 }
 
 impl Process {
     pub fn find(pid: u32) -> Option<Self> {
         let stat = kernel::read(format!("/proc/{pid}/stat")).ok()?;
         let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
-        let mut process = Self { pid, name: name.into(), stat: rest.split_whitespace().map(String::from).collect() };
+        let mut process = Self {
+            pid,
+            name: name.into(),
+            stat: rest.split_whitespace().map(String::from).collect(),
+        };
         if name.len() == NAME_LENGTH {
             let words = process.command_line();
-            let whole = words.first().and_then(|path| path.rsplit('/').next()).filter(|whole| whole.starts_with(name));
+            let whole = words
+                .first()
+                .and_then(|path| path.rsplit('/').next())
+                .filter(|whole| whole.starts_with(name));
             process.name = whole.unwrap_or(name).into();
         }
         Some(process)
@@ -74,7 +84,8 @@ impl Process {
     }
 
     pub fn user(&self) -> String {
-        let name = |uid: &u64| host::account::user_name(*uid as u32).unwrap_or_else(|| uid.to_string());
+        let name =
+            |uid: &u64| host::account::user_name(*uid as u32).unwrap_or_else(|| uid.to_string());
         self.ids("Uid").first().map(name).unwrap_or_default()
     }
 
@@ -95,7 +106,9 @@ impl Process {
     /// What each open file descriptor refers to.
     pub fn descriptors(&self) -> Vec<String> {
         let entries = self.path("fd").read_dir().into_iter().flatten().flatten();
-        entries.filter_map(|entry| Some(entry.path().read_link().ok()?.to_string_lossy().into())).collect()
+        entries
+            .filter_map(|entry| Some(entry.path().read_link().ok()?.to_string_lossy().into()))
+            .collect()
     }
 
     pub fn ticks_used(&self) -> i64 {
@@ -103,14 +116,32 @@ impl Process {
     }
 
     pub fn cpu_times(&self) -> Map {
-        let fields = [("user", 14), ("system", 15), ("children_user", 16), ("children_system", 17), ("iowait", 42)];
+        let fields = [
+            ("user", 14),
+            ("system", 15),
+            ("children_user", 16),
+            ("children_system", 17),
+            ("iowait", 42),
+        ];
         fields.into_iter().map(|(name, number)| (name, self.field(number) as f64 / TICKS)).collect()
     }
 
     pub fn memory(&self) -> Map {
-        let pages: Vec<u64> = self.file("statm").split_whitespace().filter_map(|word| word.parse().ok()).collect();
-        let fields = [("rss", 1), ("vms", 0), ("shared", 2), ("text", 3), ("lib", 4), ("data", 5), ("dirty", 6)];
-        fields.into_iter().map(|(name, index)| (name, pages.get(index).unwrap_or(&0) * page_size())).collect()
+        let pages: Vec<u64> =
+            self.file("statm").split_whitespace().filter_map(|word| word.parse().ok()).collect();
+        let fields = [
+            ("rss", 1),
+            ("vms", 0),
+            ("shared", 2),
+            ("text", 3),
+            ("lib", 4),
+            ("data", 5),
+            ("dirty", 6),
+        ];
+        fields
+            .into_iter()
+            .map(|(name, index)| (name, pages.get(index).unwrap_or(&0) * page_size()))
+            .collect()
     }
 
     /// One of [`ATTRIBUTES`].
@@ -119,9 +150,16 @@ impl Process {
             "cmdline" => self.command_line().into(),
             "cpu_num" => self.field(39).into(),
             "cpu_times" => Value::tuple(self.cpu_times().values()),
-            "create_time" => repr::round(boot_time() as f64 + self.field(22) as f64 / TICKS, 2).into(),
+            "create_time" => {
+                repr::round(boot_time() as f64 + self.field(22) as f64 / TICKS, 2).into()
+            }
             "cwd" | "exe" => self.path(name).read_link().ok().into(),
-            "environ" => self.file(name).split('\0').filter_map(|pair| pair.split_once('=')).collect::<Map>().into(),
+            "environ" => self
+                .file(name)
+                .split('\0')
+                .filter_map(|pair| pair.split_once('='))
+                .collect::<Map>()
+                .into(),
             "gids" => Value::tuple(self.ids("Gid")),
             "memory_info" => Value::tuple(self.memory().values()),
             "name" => self.name.as_str().into(),

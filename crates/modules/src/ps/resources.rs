@@ -12,7 +12,8 @@ use value::{Map, Value, map, repr};
 use super::process::{self, TICKS};
 use crate::kernel::{self, numbers, read, rows};
 
-const CPU_MODES: [&str; 10] = ["user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal", "guest", "guest_nice"];
+const CPU_MODES: [&str; 10] =
+    ["user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal", "guest", "guest_nice"];
 const SECTOR: u64 = 512;
 
 fn percent(part: u64, whole: u64) -> f64 {
@@ -22,7 +23,10 @@ fn percent(part: u64, whole: u64) -> f64 {
 /// The ticks in each mode: one row for each processor, or one for them all.
 fn ticks(per_cpu: bool) -> Result<Vec<Vec<u64>>> {
     let wanted = |row: &Vec<&str>| row[0].starts_with("cpu") && (row[0] != "cpu") == per_cpu;
-    Ok(rows(&read("/proc/stat")?).filter(wanted).map(|row| row.iter().filter_map(|word| word.parse().ok()).collect()).collect())
+    Ok(rows(&read("/proc/stat")?)
+        .filter(wanted)
+        .map(|row| row.iter().filter_map(|word| word.parse().ok()).collect())
+        .collect())
 }
 
 fn one_or_all<T: Into<Value>>(mut results: impl Iterator<Item = T>, all: bool) -> Value {
@@ -32,7 +36,9 @@ fn one_or_all<T: Into<Value>>(mut results: impl Iterator<Item = T>, all: bool) -
 /// Returns the seconds that processors have spent in each mode.
 #[function("ps.cpu_times")]
 pub fn cpu_times(_: &Probe, per_cpu: bool) -> Result<Value> {
-    let seconds = |row: Vec<u64>| CPU_MODES.into_iter().zip(row.iter().map(|ticks| *ticks as f64 / TICKS)).collect::<Map>();
+    let seconds = |row: Vec<u64>| {
+        CPU_MODES.into_iter().zip(row.iter().map(|ticks| *ticks as f64 / TICKS)).collect::<Map>()
+    };
     Ok(one_or_all(ticks(per_cpu)?.into_iter().map(seconds), per_cpu))
 }
 
@@ -43,7 +49,8 @@ pub fn cpu_percent(_: &Probe, #[default(0.1)] interval: Duration, per_cpu: bool)
     std::thread::sleep(interval);
     let busy = |(old, new): (Vec<u64>, Vec<u64>)| {
         // Guests' time is also counted as the user's.
-        let spent: Vec<u64> = old.iter().zip(new).take(8).map(|(old, new)| new.saturating_sub(*old)).collect();
+        let spent: Vec<u64> =
+            old.iter().zip(new).take(8).map(|(old, new)| new.saturating_sub(*old)).collect();
         let (total, idle): (u64, u64) = (spent.iter().sum(), spent.iter().skip(3).take(2).sum());
         percent(total - idle, total)
     };
@@ -60,7 +67,10 @@ pub fn num_cpus(_: &Probe) -> Result<usize> {
 #[function("ps.boot_time")]
 pub fn boot_time(_: &Probe, time_format: Option<String>) -> Result<Value> {
     let Some(format) = time_format else { return Ok(process::boot_time().into()) };
-    let time = ZonedDateTime::new(Timestamp::from_second(process::boot_time() as i64)?, TimeZone::system());
+    let time = ZonedDateTime::new(
+        Timestamp::from_second(process::boot_time() as i64)?,
+        TimeZone::system(),
+    );
     Ok(crate::clock::format(&time, &format)?.into())
 }
 
@@ -93,7 +103,8 @@ pub fn total_physical_memory(_: &Probe) -> Result<u64> {
 /// Returns how swap is used, in bytes.
 #[function("ps.swap_memory")]
 pub fn swap_memory(_: &Probe) -> Result<Map> {
-    let (bytes, moved) = (counters("/proc/meminfo", 1024)?, counters("/proc/vmstat", process::page_size())?);
+    let (bytes, moved) =
+        (counters("/proc/meminfo", 1024)?, counters("/proc/vmstat", process::page_size())?);
     let (total, free) = (bytes("SwapTotal"), bytes("SwapFree"));
     let used = total.saturating_sub(free);
     Ok(map! {
@@ -114,10 +125,14 @@ pub fn disk_partitions(_: &Probe, all: bool) -> Result<Vec<Map>> {
 /// Returns the space on the file system that holds a path, in bytes.
 #[function("ps.disk_usage")]
 pub fn disk_usage(_: &Probe, path: String) -> Result<Map> {
-    let found = statvfs(path.as_str()).context(|| format!("Cannot read the file system of {path}"))?;
-    let [total, unused, free] = [found.blocks(), found.blocks_free(), found.blocks_available()].map(|blocks| blocks * found.fragment_size());
+    let found =
+        statvfs(path.as_str()).context(|| format!("Cannot read the file system of {path}"))?;
+    let [total, unused, free] = [found.blocks(), found.blocks_free(), found.blocks_available()]
+        .map(|blocks| blocks * found.fragment_size());
     let used = total.saturating_sub(unused);
-    Ok(map! { "total" => total, "used" => used, "free" => free, "percent" => percent(used, used + free) })
+    Ok(
+        map! { "total" => total, "used" => used, "free" => free, "percent" => percent(used, used + free) },
+    )
 }
 
 /// Returns `ps.disk_partitions`, with `ps.disk_usage` for each.
@@ -125,21 +140,26 @@ pub fn disk_usage(_: &Probe, path: String) -> Result<Map> {
 pub fn disk_partition_usage(cx: &Probe, all: bool) -> Result<Vec<Map>> {
     let mut partitions = disk_partitions(cx, all)?;
     for partition in &mut partitions {
-        partition.extend(disk_usage(cx, partition.get_str("mountpoint").unwrap_or_default().into())?);
+        partition
+            .extend(disk_usage(cx, partition.get_str("mountpoint").unwrap_or_default().into())?);
     }
     Ok(partitions)
 }
 
 /// Each of `columns` (a name, an index and a unit), summed over `rows`; `False` if there are none.
 fn totals(rows: &[Vec<u64>], columns: &[(&str, usize, u64)]) -> Value {
-    let total = |(name, index, unit): &(&str, usize, u64)| (name.to_string(), rows.iter().filter_map(|row| row.get(*index)).sum::<u64>() * unit);
+    let total = |(name, index, unit): &(&str, usize, u64)| {
+        (name.to_string(), rows.iter().filter_map(|row| row.get(*index)).sum::<u64>() * unit)
+    };
     if rows.is_empty() { false.into() } else { columns.iter().map(total).collect::<Map>().into() }
 }
 
 /// Returns the traffic on every interface together, or on one.
 #[function("ps.network_io_counters")]
 pub fn network_io_counters(_: &Probe, interface: Option<String>) -> Result<Value> {
-    let chosen = kernel::interface_counters()?.into_iter().filter(|(name, _)| interface.as_ref().is_none_or(|it| it == name));
+    let chosen = kernel::interface_counters()?
+        .into_iter()
+        .filter(|(name, _)| interface.as_ref().is_none_or(|it| it == name));
     #[rustfmt::skip]
     let columns = [
         ("bytes_sent", 8, 1), ("bytes_recv", 0, 1), ("packets_sent", 9, 1), ("packets_recv", 1, 1),
@@ -151,7 +171,12 @@ pub fn network_io_counters(_: &Probe, interface: Option<String>) -> Result<Value
 /// Returns the reads and writes on every disk together, or on one device.
 #[function("ps.disk_io_counters")]
 pub fn disk_io_counters(_: &Probe, device: Option<String>) -> Result<Value> {
-    let wanted = |name: &str| device.as_ref().map_or_else(|| Path::new("/sys/block").join(name.replace('/', "!")).exists(), |it| it == name);
+    let wanted = |name: &str| {
+        device.as_ref().map_or_else(
+            || Path::new("/sys/block").join(name.replace('/', "!")).exists(),
+            |it| it == name,
+        )
+    };
     let table = read("/proc/diskstats")?;
     let chosen = rows(&table).filter(|row| row.get(2).is_some_and(|name| wanted(name)));
     #[rustfmt::skip]
@@ -160,5 +185,10 @@ pub fn disk_io_counters(_: &Probe, device: Option<String>) -> Result<Value> {
         ("read_time", 3, 1), ("write_time", 7, 1), ("read_merged_count", 1, 1),
         ("write_merged_count", 5, 1), ("busy_time", 9, 1),
     ];
-    Ok(totals(&chosen.map(|row| row[3..].iter().filter_map(|word| word.parse().ok()).collect()).collect::<Vec<_>>(), &columns))
+    Ok(totals(
+        &chosen
+            .map(|row| row[3..].iter().filter_map(|word| word.parse().ok()).collect())
+            .collect::<Vec<_>>(),
+        &columns,
+    ))
 }

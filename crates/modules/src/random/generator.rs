@@ -67,7 +67,9 @@ impl Generator {
         let set_size = 21 + if size > 5 { 4usize.pow((size * 3 - 1).ilog(4) + 1) } else { 0 };
         if length <= set_size {
             let mut pool: Vec<_> = (0..length).collect();
-            return (0..size).map(|_| self.index(pool.len()).map(|at| pool.swap_remove(at))).collect();
+            return (0..size)
+                .map(|_| self.index(pool.len()).map(|at| pool.swap_remove(at)))
+                .collect();
         }
         let (mut chosen, mut taken) = (Vec::new(), vec![false; length]);
         while chosen.len() < size {

@@ -9,12 +9,16 @@ use value::{Value, base64};
 use self::generator::Generator;
 use crate::hashutil::Data;
 
-pub const MODULE: Module = Module::new("random", &[GET_STR, HASH, RAND_INT, SAMPLE, SEED, SHADOW_HASH, SHUFFLE, STR_ENCODE]);
+pub const MODULE: Module = Module::new(
+    "random",
+    &[GET_STR, HASH, RAND_INT, SAMPLE, SEED, SHADOW_HASH, SHUFFLE, STR_ENCODE],
+);
 
 /// Returns the digest of a text, in hexadecimal.
 #[function("random.hash")]
 fn hash(_: &Probe, value: Data, #[default("sha512")] algorithm: String) -> Result<String> {
-    let kind = algorithm.parse::<HashType>().ok().context(|| "You must specify a valid algorithm.")?;
+    let kind =
+        algorithm.parse::<HashType>().ok().context(|| "You must specify a valid algorithm.")?;
     Ok(kind.hex(&value.0))
 }
 
@@ -61,7 +65,9 @@ impl Alphabet {
         };
         match self.chars.as_ref().filter(|chars| !chars.is_empty() && !self.printable) {
             Some(chars) => chars.chars().collect(),
-            None => ('\t'..='\r').chain(' '..='~').filter(|c| self.printable || wanted(c)).collect(),
+            None => {
+                ('\t'..='\r').chain(' '..='~').filter(|c| self.printable || wanted(c)).collect()
+            }
         }
     }
 }
@@ -75,14 +81,28 @@ fn get_str(_: &Probe, #[default(20)] length: u16, #[flatten] alphabet: Alphabet)
 
 /// Hashes a password, or a random one, for `/etc/shadow`.
 #[function("random.shadow_hash")]
-fn shadow_hash(cx: &Ctx, crypt_salt: Option<String>, password: Option<String>, #[default("sha512")] algorithm: String) -> Result<Value> {
-    let password = password.map_or_else(|| cx.call("random.get_str", Args::new()), |given| Ok(given.into()))?;
-    cx.call("shadow.gen_password", Args::new().arg(password).with("crypt_salt", crypt_salt).with("algorithm", algorithm))
+fn shadow_hash(
+    cx: &Ctx,
+    crypt_salt: Option<String>,
+    password: Option<String>,
+    #[default("sha512")] algorithm: String,
+) -> Result<Value> {
+    let password = password
+        .map_or_else(|| cx.call("random.get_str", Args::new()), |given| Ok(given.into()))?;
+    cx.call(
+        "shadow.gen_password",
+        Args::new().arg(password).with("crypt_salt", crypt_salt).with("algorithm", algorithm),
+    )
 }
 
 /// Returns a whole number from `start` to `end`, both included. The same seed gives the same number.
 #[function("random.rand_int")]
-fn rand_int(_: &Probe, #[default(1)] start: i64, #[default(10)] end: i64, #[default] seed: Value) -> Result<i128> {
+fn rand_int(
+    _: &Probe,
+    #[default(1)] start: i64,
+    #[default(10)] end: i64,
+    #[default] seed: Value,
+) -> Result<i128> {
     let count = (i128::from(end) - i128::from(start) + 1).try_into().unwrap_or(0);
     Ok(i128::from(start) + Generator::new(&seed)?.below(count)? as i128)
 }
@@ -98,7 +118,11 @@ fn seed(cx: &Probe, #[default(10)] range: u64, hash: Option<Value>) -> Result<u6
 #[function("random.sample")]
 fn sample(_: &Probe, value: Vec<Value>, size: usize, seed: Option<Data>) -> Result<Value> {
     let seed = seed.map(|seed| HashType::Sha512.hex(&seed.0));
-    Ok(Generator::new(&seed.into())?.sample(value.len(), size)?.into_iter().map(|at| &value[at]).collect())
+    Ok(Generator::new(&seed.into())?
+        .sample(value.len(), size)?
+        .into_iter()
+        .map(|at| &value[at])
+        .collect())
 }
 
 /// Returns a list's items in a random order. The same seed gives the same order.

@@ -14,7 +14,10 @@ use crate::ps::process::Process;
 /// Returns the load averages.
 #[function("status.loadavg")]
 pub fn loadavg(_: &Probe) -> Result<Map> {
-    Ok(["1-min", "5-min", "15-min"].into_iter().zip(read("/proc/loadavg")?.split(' ').map(number)).collect())
+    Ok(["1-min", "5-min", "15-min"]
+        .into_iter()
+        .zip(read("/proc/loadavg")?.split(' ').map(number))
+        .collect())
 }
 
 /// Returns how many processors this process may use.
@@ -26,7 +29,12 @@ pub fn nproc(_: &Probe) -> Result<usize> {
 /// Returns when this host started, how long ago that was, and how many users are logged in.
 #[function("status.uptime")]
 pub fn uptime(cx: &Probe) -> Result<Map> {
-    let seconds: i64 = read("/proc/uptime")?.split('.').next().unwrap_or_default().parse().context(|| "/proc/uptime")?;
+    let seconds: i64 = read("/proc/uptime")?
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .parse()
+        .context(|| "/proc/uptime")?;
     let since = Timestamp::now() - jiff::SignedDuration::from_secs(seconds);
     let mut uptime = map! {
         "seconds" => seconds,
@@ -62,7 +70,10 @@ fn command(process: &Process) -> String {
 /// Returns the user and the command of every process, by id.
 #[function("status.procs")]
 pub fn procs(_: &Probe) -> Result<Map> {
-    Ok(Process::all().iter().map(|it| (it.pid.to_string(), map! { "user" => it.user(), "cmd" => command(it) })).collect())
+    Ok(Process::all()
+        .iter()
+        .map(|it| (it.pid.to_string(), map! { "user" => it.user(), "cmd" => command(it) }))
+        .collect())
 }
 
 /// Returns the ids of the processes whose user and command match a regular expression, one a line.
@@ -81,7 +92,14 @@ pub fn pid(_: &Probe, sig: String) -> Result<String> {
 #[function("status.master", inert("connected"))]
 pub fn master(cx: &Probe, master: Option<String>) -> Result<Option<bool>> {
     let port = cx.config().opts().get("publish_port").map_or(Ok(4505), Value::to::<u16>)?;
-    let addresses: Vec<_> = master.iter().flat_map(|name| [false, true].map(|ipv6| names::resolve(name, ipv6))).flatten().collect();
-    let connected = || sockets::established().any(|it| it.remote.port() == port && addresses.contains(&it.remote.ip()));
+    let addresses: Vec<_> = master
+        .iter()
+        .flat_map(|name| [false, true].map(|ipv6| names::resolve(name, ipv6)))
+        .flatten()
+        .collect();
+    let connected = || {
+        sockets::established()
+            .any(|it| it.remote.port() == port && addresses.contains(&it.remote.ip()))
+    };
     Ok((!addresses.is_empty()).then(connected))
 }

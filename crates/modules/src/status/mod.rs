@@ -20,8 +20,12 @@ pub const MODULE: Module = Module::new("status", &[
 /// Returns the results of most `status` functions together.
 #[function("status.all_status")]
 fn all_status(cx: &Probe) -> Result<Map> {
-    let names = "cpuinfo cpustats diskstats diskusage loadavg meminfo netdev netstats uptime vmstats w";
-    names.split(' ').map(|name| Ok((name, cx.query(&format!("status.{name}"), Args::new())?))).collect()
+    let names =
+        "cpuinfo cpustats diskstats diskusage loadavg meminfo netdev netstats uptime vmstats w";
+    names
+        .split(' ')
+        .map(|name| Ok((name, cx.query(&format!("status.{name}"), Args::new())?)))
+        .collect()
 }
 
 /// Returns the items that settings or pillar keys such as `status.meminfo.custom: [MemFree]` list.
@@ -29,10 +33,19 @@ fn all_status(cx: &Probe) -> Result<Map> {
 fn custom(cx: &Probe) -> Result<Map> {
     let mut chosen = Map::new();
     for (key, items) in cx.pillar()?.iter().chain(cx.config().given()) {
-        let function = key.as_str().filter(|key| key.starts_with("status.")).and_then(|key| key.rsplit_once('.'));
-        let Some((function, _)) = function.filter(|(name, _)| !matches!(*name, "status" | "status.custom")) else { continue };
+        let function = key
+            .as_str()
+            .filter(|key| key.starts_with("status."))
+            .and_then(|key| key.rsplit_once('.'));
+        let Some((function, _)) =
+            function.filter(|(name, _)| !matches!(*name, "status" | "status.custom"))
+        else {
+            continue;
+        };
         let result = cx.query(function, Args::new())?;
-        let pick = |item: &Value| (item.clone(), result.get(item).cloned().unwrap_or_else(|| "UNKNOWN".into()));
+        let pick = |item: &Value| {
+            (item.clone(), result.get(item).cloned().unwrap_or_else(|| "UNKNOWN".into()))
+        };
         chosen.extend(items.as_list().unwrap_or_default().iter().map(pick));
     }
     Ok(chosen)

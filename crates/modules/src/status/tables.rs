@@ -36,7 +36,9 @@ pub fn cpustats(_: &Probe) -> Result<Map> {
     let entry = |row: Vec<&str>| {
         let split = |name| map! { "total" => number(row[1]), name => row[2..].iter().map(|word| number(word)).collect::<Value>() };
         let value = match row[0] {
-            "cpu" => sorted(named("user nice system idle iowait irq softirq steal", &row[1..])).into(),
+            "cpu" => {
+                sorted(named("user nice system idle iowait irq softirq steal", &row[1..])).into()
+            }
             "intr" => split("irqs").into(),
             "softirq" => split("softirqs").into(),
             _ => number(row[1]),
@@ -49,7 +51,12 @@ pub fn cpustats(_: &Probe) -> Result<Map> {
 /// Returns `/proc/meminfo`.
 #[function("status.meminfo")]
 pub fn meminfo(_: &Probe) -> Result<Map> {
-    let entry = |row: Vec<&str>| (row[0].replace(':', ""), ["value", "unit"].into_iter().zip(row[1..].iter().copied()).collect::<Map>());
+    let entry = |row: Vec<&str>| {
+        (
+            row[0].replace(':', ""),
+            ["value", "unit"].into_iter().zip(row[1..].iter().copied()).collect::<Map>(),
+        )
+    };
     Ok(rows(&read("/proc/meminfo")?).map(entry).collect())
 }
 
@@ -59,19 +66,27 @@ pub fn diskstats(_: &Probe) -> Result<Map> {
     let names = "major minor device reads_issued reads_merged sectors_read ms_spent_reading \
         writes_completed writes_merged sectors_written ms_spent_writing io_in_progress ms_spent_in_io \
         weighted_ms_spent_in_io";
-    Ok(rows(&read("/proc/diskstats")?).filter_map(|row| Some((*row.get(2)?, named(names, &row)))).collect())
+    Ok(rows(&read("/proc/diskstats")?)
+        .filter_map(|row| Some((*row.get(2)?, named(names, &row))))
+        .collect())
 }
 
 /// Returns the total and available bytes at these paths, or on mounts of these types, or on all.
 #[function("status.diskusage")]
 pub fn diskusage(_: &Probe, #[rest] args: Vec<String>) -> Result<Map> {
-    let wanted = |kind: &str| args.is_empty() || args.iter().any(|pattern| glob::matches(pattern, kind));
-    let mounts = kernel::mounts()?.into_iter().filter(|mount| wanted(&mount.kind)).map(|mount| mount.point);
-    let paths: BTreeSet<_> = mounts.chain(args.iter().filter(|arg| arg.starts_with('/')).cloned()).collect();
+    let wanted =
+        |kind: &str| args.is_empty() || args.iter().any(|pattern| glob::matches(pattern, kind));
+    let mounts =
+        kernel::mounts()?.into_iter().filter(|mount| wanted(&mount.kind)).map(|mount| mount.point);
+    let paths: BTreeSet<_> =
+        mounts.chain(args.iter().filter(|arg| arg.starts_with('/')).cloned()).collect();
     let space = |path: &String| {
         let found = statvfs(path.as_str()).ok();
         let available = found.map(|it| it.blocks_available() * it.block_size());
-        (path.clone(), map! { "available" => available, "total" => found.map(|it| it.blocks() * it.block_size()) })
+        (
+            path.clone(),
+            map! { "available" => available, "total" => found.map(|it| it.blocks() * it.block_size()) },
+        )
     };
     Ok(paths.iter().filter(|path| Path::new(path).exists()).map(space).collect())
 }
@@ -87,7 +102,9 @@ pub fn vmstats(_: &Probe) -> Result<Map> {
 pub fn netstats(_: &Probe) -> Result<Map> {
     let text = read("/proc/net/netstat")?;
     let rows: Vec<_> = rows(&text).collect();
-    let section = |[names, counts]: &[Vec<&str>; 2]| (names[0].replace(':', ""), named(&names[1..].join(" "), &counts[1..]));
+    let section = |[names, counts]: &[Vec<&str>; 2]| {
+        (names[0].replace(':', ""), named(&names[1..].join(" "), &counts[1..]))
+    };
     Ok(rows.as_chunks().0.iter().map(section).collect())
 }
 
