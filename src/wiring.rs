@@ -13,6 +13,7 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::Module, databases::MODULES),
     (Kind::Module, engine::MODULES),
     (Kind::Module, render::MODULES),
+    (Kind::Module, minion::MODULES),
     (Kind::Module, runners::MODULES),
     (Kind::State, states::MODULES),
     (Kind::State, databases::STATES),
@@ -22,7 +23,7 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
 /// What a host can do with no other host: its own roots, grains and pillar.
 pub fn local_services(config: &Arc<Config>) -> Result<Services> {
     Ok(Services {
-        registry: Registry(vec![Arc::new(Builtins(BUILTINS))]),
+        registry: minion::restricted(Registry(vec![Arc::new(Builtins(BUILTINS))]), config),
         files: Arc::new(LocalRoots::files(config)?),
         grains: Arc::new(grains::LocalGrains::new(config.clone())),
         master: Some(master_beside),
@@ -32,10 +33,11 @@ pub fn local_services(config: &Arc<Config>) -> Result<Services> {
     })
 }
 
-/// The context of a job on a minion, or of `salt-call`.
-pub fn minion_context(config: Arc<Config>, job: Job) -> Result<Ctx> {
-    let services = local_services(&config)?;
-    Ok(Ctx::new(config, Arc::new(services), job))
+/// The context of `salt-call`, with its master unless the configuration does without one.
+pub fn minion_context(config: Arc<Config>, job: Job) -> Result<(Ctx, minion::Caller)> {
+    let mut services = local_services(&config)?;
+    let caller = minion::Caller::new(&config, &mut services)?;
+    Ok((Ctx::new(config, Arc::new(services), job), caller))
 }
 
 /// The context of a runner: the master's own id, grains, roots and pillar, and its minions.

@@ -1,1 +1,21 @@
-//! The minion: its link to the master and the jobs it supervises.
+//! The minion: its link to the master, the jobs it supervises, and the functions that need either.
+//!
+//! It knows no execution function or state but its own. The binary hands it [`api::Services`]
+//! with the rest, and runs [`work`] in the processes that the daemon starts.
+
+mod caller;
+mod daemon;
+mod functions;
+mod identity;
+mod job;
+mod local;
+mod masters;
+mod remote;
+mod restrict;
+mod sign_in;
+
+pub use caller::{Caller, Running};
+pub use daemon::{Ending, Prepared};
+pub use functions::MODULES;
+pub use job::{Order, work};
+pub use restrict::restricted;

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use api::{Args, Callable, Ctx, Error, ErrorKind, Job, Kind, Result, bail};
 use config::Role;
+use minion::Caller;
 use value::{Map, Value, argument, map};
 
 use crate::cli::{Command, CommonFlags, Invocation, OutputFlags, Printer, check_settings};
@@ -157,14 +158,14 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     }
     let printer = Printer::new(&config, &flags.output)?;
     let name = flags.function.as_deref().unwrap_or_default();
-    let cx = wiring::minion_context(config, flags.job(name))?;
+    let (cx, caller) = wiring::minion_context(config, flags.job(name))?;
     if flags.doc {
         printer.print(&documentation(&cx, name)?, None, 0)?;
     } else if flags.grains {
         printer.print(&map! { "local" => cx.grains() }.into(), None, 0)?;
     } else {
         return match cx.registry().find(&cx, Kind::Module, name) {
-            Ok(function) => call(&cx, &*function, &flags, &printer),
+            Ok(function) => call(&cx, &caller, &*function, &flags, &printer),
             Err(error) => {
                 eprintln!("{error}");
                 Ok(ExitCode::from(NO_SUCH_FUNCTION))
@@ -178,8 +179,17 @@ fn documentation(cx: &Ctx, prefix: &str) -> Result<Value> {
     cx.call("sys.doc", Args::new().arg(format!("{prefix}*")))
 }
 
-fn call(cx: &Ctx, function: &dyn Callable, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
-    let signature = function.signature();
+fn call(
+    cx: &Ctx,
+    caller: &Caller,
+    function: &dyn Callable,
+    flags: &Flags,
+    printer: &Printer,
+) -> Result<ExitCode> {
+    if !flags.no_return_event {
+        caller.sign_in()?;
+    }
+    let (signature, running) = (function.signature(), caller.start(cx, &flags.arguments)?);
     let result = cx.invoke(function, flags.args()).map_err(|error| match error.kind() {
         ErrorKind::Signature => Error::new(format!(
             "Passed invalid arguments: {error}.\n\nUsage: {}",
@@ -188,6 +198,7 @@ fn call(cx: &Ctx, function: &dyn Callable, flags: &Flags, printer: &Printer) -> 
         _ => error.prefixed(format!("Error running '{}'", signature.name)),
     })?;
     let retcode = cx.job().retcode_for(&result);
+    running.finish(&result, retcode, signature.outputter, !flags.no_return_event);
     let (shown, outputter) = match flags.print_metadata {
         true => {
             (map! { "jid" => &cx.job().jid, "return" => result, "retcode" => retcode }.into(), None)

@@ -5,6 +5,7 @@ mod cp;
 mod declarations;
 mod exec;
 mod lab;
+mod minion;
 mod run;
 mod runner_job;
 
@@ -17,6 +18,8 @@ pub const ALL: &[Command] = &[
     exec::COMMAND,
     declarations::COMMAND,
     lab::COMMAND,
+    minion::COMMAND,
+    minion::WORKER,
     run::COMMAND,
     runner_job::COMMAND,
 ];

@@ -67,6 +67,8 @@ config! {
     pillar: Pillar,
     system: System,
     minion: Minion,
+    link: Link,
+    minion_jobs: MinionJobs,
     master: Master,
     client: Client,
 }

@@ -108,7 +108,9 @@ fn tune(cx: &Ctx, device: String, #[keywords] settings: Map) -> Result<Value> {
             (Some("read-only"), true) => ("--setro", "getro", None),
             (Some("read-write"), true) => ("--setrw", "getro", None),
             _ => {
-                return Err(Error::invocation(format!("Invalid keyword arguments: {name}={value}")));
+                return Err(Error::invocation(format!(
+                    "Invalid keyword arguments: {name}={value}"
+                )));
             }
         };
         command = command.arg(switch).args(amount.map(|amount| amount.to_string()));

@@ -4,3 +4,4 @@ pub mod account;
 pub mod atomic;
 pub mod crypt;
 pub mod process;
+pub mod service;

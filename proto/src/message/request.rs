@@ -6,8 +6,11 @@ use super::Blob;
 use super::fields::{field, put, take};
 use crate::{Jid, Result};
 
-/// Fields that the sealing adds to every request.
-const SEALING_FIELDS: [&str; 4] = ["cmd", "id", "ts", "sig"];
+/// Removes the fields that every request has.
+fn without_sealing(mut load: Map) -> Map {
+    load.retain(|name, _| !matches!(name.as_str(), Some("cmd" | "id" | "ts" | "sig")));
+    load
+}
 
 macro_rules! requests {
     ($($(#[doc = $doc:literal])* $variant:ident = $cmd:literal { $($field:ident: $ty:ty),* $(,)? })+) => {
@@ -106,7 +109,7 @@ requests! {
         ret: Option<String>,
         tmo: Value,
         form: Option<String>,
-        no_parse: bool,
+        no_parse: Vec<String>,
     }
     /// Publishes for a peer, and answers with the returns.
     PeerPublishAndWait = "minion_publish" {
@@ -117,10 +120,10 @@ requests! {
         ret: Option<String>,
         tmo: Value,
         form: Option<String>,
-        no_parse: bool,
+        no_parse: Vec<String>,
     }
     PeerReturns = "pub_ret" { jid: Jid }
-    PeerRunner = "minion_runner" { fun: String, arg: Vec<Value>, tmo: Value, no_parse: bool }
+    PeerRunner = "minion_runner" { fun: String, arg: Vec<Value>, tmo: Value, no_parse: Vec<String> }
 
     RevokeAuth = "revoke_auth" { preserve_minion_cache: bool }
     RegisterResources = "_register_resources" { resources: Value, resource_grains: Value }
@@ -142,8 +145,8 @@ pub struct Return {
 }
 
 impl Return {
-    pub fn parse(mut load: Map) -> Result<Self> {
-        load.retain(|name, _| !SEALING_FIELDS.iter().any(|sealing| name == sealing));
+    pub fn parse(load: Map) -> Result<Self> {
+        let mut load = without_sealing(load);
         Ok(Self {
             jid: take(&mut load, "jid")?,
             fun: take(&mut load, "fun")?,
@@ -170,17 +173,24 @@ impl Return {
 
 #[derive(Clone, PartialEq)]
 pub enum EventBatch {
-    /// The whole request, with `data` inside it, becomes the event's data.
-    One { tag: String, data: Value, pretag: Option<String> },
+    /// The whole request, with `data` and any `extra` fields inside it, becomes the event's data.
+    One { tag: String, data: Value, pretag: Option<String>, extra: Map },
     /// Each becomes an event as it is.
     Many { events: Vec<(String, Value)>, pretag: Option<String> },
 }
 
 impl EventBatch {
+    pub fn one(tag: impl Into<String>, data: impl Into<Value>) -> Self {
+        Self::One { tag: tag.into(), data: data.into(), pretag: None, extra: Map::new() }
+    }
+
     fn parse(load: &Map) -> Result<Self> {
         let pretag = field(load, "pretag")?;
         if !load.contains_key("events") {
-            return Ok(Self::One { tag: field(load, "tag")?, data: field(load, "data")?, pretag });
+            let mut extra = without_sealing(load.clone());
+            extra.remove("pretag");
+            let (tag, data) = (take(&mut extra, "tag")?, take(&mut extra, "data")?);
+            return Ok(Self::One { tag, data, pretag, extra });
         }
         // Salt's master fires an entry that has no `data` whole.
         let read = |event: Map| {
@@ -192,8 +202,9 @@ impl EventBatch {
 
     fn to_load(&self) -> Map {
         match self {
-            Self::One { tag, data, pretag } => {
-                map! { "pretag" => pretag.as_ref(), "data" => data, "tag" => tag }
+            Self::One { tag, data, pretag, extra } => {
+                let load = map! { "pretag" => pretag.as_ref(), "data" => data, "tag" => tag };
+                load.iter().chain(extra).collect()
             }
             Self::Many { events, pretag } => {
                 let events = events.iter().map(|(tag, data)| map! { "tag" => tag, "data" => data });

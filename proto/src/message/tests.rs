@@ -94,7 +94,7 @@ fn sealed_requests_come_back_as_they_went() {
     let events = vec![("tag".into(), map! { "a" => 1 }.into())];
     for request in [
         Request::Return(Return::parse(returned).unwrap()),
-        Request::Events(EventBatch::One { tag: "t".into(), data: list![1], pretag: None }),
+        Request::Events(EventBatch::one("t", list![1])),
         Request::Events(EventBatch::Many { events, pretag: Some("syndic/a".into()) }),
         Request::FileReceive {
             path: vec!["a".into()],

@@ -81,6 +81,12 @@ impl Requester {
         let mut frames = within(patience, self.connection.next_message()).await??;
         Ok(frames.pop().unwrap_or_default())
     }
+
+    /// Answers heartbeats between requests, and resolves when the connection is of no more use.
+    /// Safe to cancel.
+    pub async fn idle(&mut self) {
+        let _ = self.connection.next_message().await;
+    }
 }
 
 /// A `SUB` socket. After an error, make another, pausing with a [`Backoff`](super::Backoff).

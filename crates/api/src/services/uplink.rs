@@ -1,6 +1,8 @@
 //! What a job on a minion asks of its master, besides files and pillar.
 
-use value::Map;
+use std::time::Duration;
+
+use value::{Map, Value};
 
 use crate::Result;
 
@@ -12,5 +14,45 @@ pub trait Uplink: Send + Sync {
     fn master_tops(&self) -> Result<Map>;
 
     /// Puts an event on the master's bus.
-    fn fire_event(&self, tag: &str, data: Map) -> Result<()>;
+    fn fire_event(&self, tag: &str, data: Map) -> Result<()> {
+        self.send_event(tag, data.into())
+    }
+
+    /// The same, for data of any type.
+    fn send_event(&self, tag: &str, data: Value) -> Result<()>;
+
+    fn change_mine(&self, change: MineChange) -> Result<()>;
+
+    /// The entries of matching minions under `fun`, which is a name or a list of them.
+    fn read_mine(&self, tgt: &Value, tgt_type: &str, fun: &Value) -> Result<Map>;
+
+    /// Runs a job on other minions and gives `{minion: {ret: …}}` for those that answer in time.
+    /// `None` means that the master refused, or that nobody matched.
+    fn publish(&self, job: &PeerJob<'_>) -> Result<Option<Map>>;
+
+    /// Has the master run a runner, and gives its result.
+    fn run_runner(&self, fun: &str, arg: Vec<Value>, timeout: Duration) -> Result<Value>;
+
+    /// Uploads the part of a file that starts at `offset`, and tells whether the master took it.
+    fn push(&self, path: &[String], offset: u64, size: u64, data: &[u8]) -> Result<bool>;
+
+    /// Asks the master to delete this minion's key, and tells whether it did.
+    fn revoke_key(&self, keep_cached_data: bool) -> Result<bool>;
+}
+
+/// A change to this minion's own entries.
+pub enum MineChange {
+    Update(Map),
+    Replace(Map),
+    Delete(String),
+    Flush,
+}
+
+pub struct PeerJob<'a> {
+    pub tgt: &'a Value,
+    pub tgt_type: &'a str,
+    pub fun: &'a str,
+    pub arg: Vec<Value>,
+    pub returner: &'a str,
+    pub timeout: Duration,
 }

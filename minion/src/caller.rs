@@ -1,0 +1,90 @@
+//! What `salt-call` needs of the minion: a master, a place among the running jobs, and a return.
+
+use std::sync::Arc;
+
+use api::{Ctx, Result, Services};
+use config::Config;
+use proto::message::{Job, Request, Return};
+use value::{Map, Value};
+
+use crate::identity::Identity;
+use crate::job::records::{self, Process, Record};
+use crate::job::{Report, cache_return};
+use crate::remote::Channel;
+use crate::{local, masters};
+
+pub struct Caller {
+    channel: Option<Arc<Channel>>,
+}
+
+/// A call that is listed by `saltutil.running`, until this is dropped.
+pub struct Running<'a> {
+    caller: &'a Caller,
+    cx: Ctx,
+    job: Job,
+}
+
+impl Caller {
+    /// Puts the master behind `services`, unless the configuration says to do without one.
+    pub fn new(config: &Arc<Config>, services: &mut Services) -> Result<Self> {
+        let is_local = config.minion.file_client == "local" && !config.link.use_master_when_local;
+        let candidates = if is_local { Vec::new() } else { masters::groups(config)?.concat() };
+        if candidates.is_empty() {
+            return Ok(Self { channel: None });
+        }
+        let channel = Channel::new(Identity::new(config, services.grains.clone())?, candidates);
+        channel.plug_into(services);
+        Ok(Self { channel: Some(channel) })
+    }
+
+    /// Signs in now, so that nothing runs whose result the master would not take.
+    pub fn sign_in(&self) -> Result<()> {
+        self.channel.iter().try_for_each(|channel| Ok(channel.connect().map(drop)?))
+    }
+
+    pub fn start(&self, cx: &Ctx, words: &[String]) -> Result<Running<'_>> {
+        let mut load = cx.job().published.clone();
+        load.remove("pid");
+        let job = Job { arg: words.iter().map(Value::from).collect(), ..Job::parse(load)? };
+        let owner = Process::of(std::process::id());
+        let record =
+            Record { job, report: Report::Never, master: String::new(), owner, is_queued: false };
+        // A user who may not write the cache may still call functions.
+        if let Err(error) = record.write(cx.config()) {
+            tracing::debug!("This call is not listed among the running jobs: {error}");
+        }
+        Ok(Running { caller: self, cx: cx.clone(), job: record.job })
+    }
+}
+
+impl Running<'_> {
+    /// Keeps the result under `cache_jobs`, and sends it to the master if `tell_master`.
+    pub fn finish(self, result: &Value, retcode: i32, outputter: Option<&str>, tell_master: bool) {
+        let mut extra: Map = outputter.map(|name| ("out", name)).into_iter().collect();
+        extra.extend(self.job.extra.get("metadata").map(|metadata| ("metadata", metadata)));
+        let ret = Return {
+            jid: proto::Jid::unassigned(),
+            fun: self.job.fun.clone(),
+            fun_args: self.job.arg[..].into(),
+            value: result.clone(),
+            retcode: retcode.into(),
+            success: Value::Null,
+            extra,
+        };
+        let config = self.cx.config();
+        cache_return(config, &self.job.jid, &ret);
+        if let Some(channel) = self.caller.channel.as_ref().filter(|_| tell_master)
+            && let Err(failure) =
+                channel.ask_once(&Request::Return(ret), config.link.request_channel_timeout)
+        {
+            tracing::error!("The master has not recorded this call. {failure}");
+        }
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        local::await_refresh(&self.cx);
+        records::remove(self.cx.config(), &self.job.jid);
+    }
+}

@@ -1,0 +1,274 @@
+//! Decides which jobs to run, and sees that each ends in exactly one return.
+
+use std::collections::{HashSet, VecDeque};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+
+use api::{Ctx, Services};
+use proto::Jid;
+use proto::message::{EventBatch, Job, Request, Return};
+use target::{Known, Options, Target};
+use value::{Map, Value, map};
+
+use super::{Daemon, Input};
+use crate::job::records::{self, Process, Record};
+use crate::job::spool::{self, Entry};
+use crate::job::{Report, Task, answers_inline, cache_return, execute, failure};
+
+/// The most jobs that wait for a first pillar, and for a turn under `process_count_max`.
+const MOST_WAITING: usize = 1000;
+/// Only its parent can wait for a process, so an earlier daemon's jobs have to be looked at.
+const ADOPTED_CHECK: Duration = Duration::from_secs(2);
+const RESEND_PAUSE: Duration = Duration::from_secs(15);
+
+#[derive(Default)]
+pub struct Jobs {
+    recent: VecDeque<Jid>,
+    running: HashSet<Jid>,
+    queued: VecDeque<(usize, Job, Report)>,
+    resending: Resending,
+}
+
+/// One worker resends at a time, so that two never send the same return.
+#[derive(Default)]
+struct Resending {
+    is_busy: bool,
+    /// More may have been left since it began.
+    is_outdated: bool,
+    has_failed: bool,
+}
+
+impl Daemon {
+    pub(super) fn on_published(&mut self, peer: usize, job: Job) {
+        let Some(pillar) = &self.peers[peer].pillar else {
+            return match self.peers[peer].held.len() {
+                ..MOST_WAITING => self.peers[peer].held.push_back(job),
+                _ => tracing::error!("Dropped job {}: too many are waiting for pillar", job.jid),
+            };
+        };
+        if !self.is_target(&job, pillar) || self.is_repeat(&job.jid) {
+            return;
+        }
+        let user = job.user.as_deref().unwrap_or("unknown");
+        tracing::info!("User {user} Executing command {} with jid {}", job.fun, job.jid);
+        if job.extra.get("start_event").is_some_and(Value::is_truthy) {
+            self.announce_job(peer, &job);
+        }
+        self.start(peer, job, Report::Published);
+    }
+
+    fn is_target(&self, job: &Job, pillar: &Map) -> bool {
+        let nodegroups = self.config.given().get("nodegroups").and_then(Value::as_map);
+        let options = Options { delimiter: job.extra.get_str("delimiter"), nodegroups };
+        let grains = self.grains.clone().unwrap_or_default();
+        let minion = Known { id: &self.config.common.id, grains: &grains, pillar };
+        let target = Target::parse(&job.tgt, &job.tgt_type, &options);
+        let target =
+            target.inspect_err(|error| tracing::error!("The target of job {}: {error}", job.jid));
+        target.is_ok_and(|target| target.matches(&minion))
+    }
+
+    fn is_repeat(&mut self, jid: &Jid) -> bool {
+        let recent = &mut self.jobs.recent;
+        if recent.contains(jid) || self.jobs.running.contains(jid) {
+            return true;
+        }
+        recent.push_back(jid.clone());
+        if recent.len() > self.config.minion_jobs.minion_jid_queue_hwm {
+            recent.pop_front();
+        }
+        false
+    }
+
+    fn announce_job(&self, peer: usize, job: &Job) {
+        let id = &self.config.common.id;
+        let mut data = map! { "id" => id };
+        let shown = ["jid", "fun", "tgt", "tgt_type", "user", "master_id", "metadata"];
+        data.extend(
+            job.to_load().into_iter().filter(|(name, _)| shown.iter().any(|it| name == it)),
+        );
+        let event = EventBatch::one(format!("salt/job/{}/start/{id}", job.jid), data);
+        self.peers[peer]
+            .link
+            .iter()
+            .for_each(|link| link.post(Request::Events(event.clone()), None));
+    }
+
+    /// A context with the daemon's grains and pillar, and no master.
+    pub(super) fn context(&self, peer: usize, job: api::Job) -> Ctx {
+        let mut services = Services::clone(&self.services);
+        if let Some(grains) = &self.grains {
+            services.grains = Arc::new(grains.clone());
+        }
+        let pillar = self.peers[peer].pillar.clone().unwrap_or_default();
+        Ctx::new(self.config.clone(), Arc::new(services), job).with_pillar(pillar)
+    }
+
+    pub(super) fn start(&mut self, peer: usize, job: Job, report: Report) {
+        let cx = self.context(peer, api::Job::new(job.jid.as_str(), job.to_load()));
+        let has_grains = self.grains.is_some() && !self.config.minion_jobs.grains_refresh_pre_exec;
+        if has_grains && answers_inline(&cx, &job) {
+            return self.send_return(peer, &job, report, execute(&cx, &job, report));
+        }
+        let limit =
+            usize::try_from(self.config.minion_jobs.process_count_max).ok().filter(|it| *it > 0);
+        // These are how an operator makes room.
+        let ends_jobs = job
+            .fun
+            .as_str()
+            .is_some_and(|fun| fun.starts_with("saltutil.") && fun.contains("_job"));
+        if limit.is_none_or(|limit| self.jobs.running.len() < limit) || ends_jobs {
+            self.launch(peer, job, report);
+        } else if self.jobs.queued.len() < MOST_WAITING {
+            self.record(peer, &job, report, None);
+            self.jobs.queued.push_back((peer, job, report));
+        } else {
+            let message = format!(
+                "The job was not run: {MOST_WAITING} others are waiting under process_count_max."
+            );
+            self.send_return(peer, &job, report, failure(&job, report, &message));
+        }
+    }
+
+    fn launch(&mut self, peer: usize, job: Job, report: Report) {
+        let (order, jid) = (self.order(peer, Task::Run(job.clone(), report)), job.jid.clone());
+        match self
+            .spawn(&order, |output| Input::Exited { jid, status: output.ok().map(|it| it.status) })
+        {
+            Ok(pid) => {
+                self.record(peer, &job, report, Some(pid));
+                self.jobs.running.insert(job.jid);
+            }
+            Err(error) => {
+                records::remove(&self.config, &job.jid);
+                let message =
+                    format!("The job was not run: the minion cannot start a process: {error}");
+                self.send_return(peer, &job, report, failure(&job, report, &message));
+            }
+        }
+    }
+
+    fn record(&self, peer: usize, job: &Job, report: Report, worker: Option<u32>) {
+        let link = self.peers[peer].link.as_ref().filter(|_| report == Report::Published);
+        let record = Record {
+            job: job.clone(),
+            report,
+            master: link.map(|link| link.master()).unwrap_or_default(),
+            owner: Process::of(worker.unwrap_or_else(std::process::id)),
+            is_queued: worker.is_none(),
+        };
+        // The job still runs: it may be the one that frees the disk.
+        if let Err(error) = record.write(&self.config) {
+            tracing::error!("Job {} cannot be listed as running: {error}", job.jid);
+        }
+    }
+
+    fn send_return(&self, peer: usize, job: &Job, report: Report, ret: Return) {
+        cache_return(&self.config, &job.jid, &ret);
+        if let Some(link) = self.peers[peer].link.as_ref().filter(|_| report != Report::Never) {
+            link.post(Request::Return(ret), Some(job.jid.clone()));
+        }
+    }
+
+    pub(super) fn on_exited(&mut self, jid: &Jid, status: Option<ExitStatus>) {
+        self.jobs.running.remove(jid);
+        if let Some(record) = Record::read(&self.config, jid) {
+            self.report_unfinished(record, status);
+        }
+        if spool::holds(&self.config, jid) {
+            self.resend();
+        }
+        while let Some((peer, job, report)) = self.jobs.queued.pop_front() {
+            // Without its record, it has been killed while it waited.
+            if Record::read(&self.config, &job.jid).is_some() {
+                return self.launch(peer, job, report);
+            }
+            let message = "The job was not run: it was cancelled while it waited for its turn.";
+            self.send_return(peer, &job, report, failure(&job, report, message));
+        }
+    }
+
+    /// A worker removes its record last, so one that is left means that the worker was cut short.
+    fn report_unfinished(&self, record: Record, status: Option<ExitStatus>) {
+        let Record { job, report, master, is_queued, .. } = record;
+        let has_master = self.peers[0].link.is_some();
+        if has_master && report != Report::Never && !spool::holds(&self.config, &job.jid) {
+            let message = match (status, status.and_then(|status| status.signal())) {
+                _ if is_queued => {
+                    "The job was not run: the minion stopped before its turn came.".into()
+                }
+                (_, Some(signal)) => {
+                    format!("The job was interrupted: its process was ended by signal {signal}.")
+                }
+                (Some(status), None) => {
+                    format!("The job was interrupted: its process ended with {status}.")
+                }
+                (None, None) => {
+                    "The job was interrupted: its process is gone. The host may have restarted."
+                        .into()
+                }
+            };
+            tracing::error!("Job {}: {message}", job.jid);
+            Entry { master, ret: failure(&job, report, &message) }.leave(&self.config, &job.jid);
+        }
+        records::remove(&self.config, &job.jid);
+    }
+
+    /// Takes over the jobs of an earlier daemon, and reports those that have died since.
+    pub(super) fn adopt_jobs(&mut self) {
+        for record in records::all(&self.config) {
+            if !record.owner.is_alive() {
+                self.report_unfinished(record, None);
+                continue;
+            }
+            let (owner, jid, inputs) = (record.owner, record.job.jid, self.inputs.clone());
+            self.jobs.running.insert(jid.clone());
+            tokio::task::spawn_local(async move {
+                while owner.is_alive() {
+                    tokio::time::sleep(ADOPTED_CHECK).await;
+                }
+                inputs.send(Input::Exited { jid, status: None }).await.is_ok()
+            });
+        }
+    }
+
+    /// Sends the returns that are on disk, to each connected master in turn.
+    pub(super) fn resend(&mut self) {
+        match self.jobs.resending.is_busy {
+            true => self.jobs.resending.is_outdated = true,
+            false => self.resend_from(0),
+        }
+    }
+
+    pub(super) fn on_resent(&mut self, peer: usize, succeeded: bool) {
+        self.jobs.resending.has_failed |= !succeeded;
+        self.resend_from(peer + 1);
+    }
+
+    fn resend_from(&mut self, first: usize) {
+        let is_up =
+            |peer: &usize| self.peers[*peer].is_connected && self.peers[*peer].link.is_some();
+        let is_empty = spool::waiting(&self.config).is_empty();
+        if let Some(peer) = (first..self.peers.len()).find(is_up).filter(|_| !is_empty) {
+            self.jobs.resending.is_busy = true;
+            let ended = move |output: std::io::Result<std::process::Output>| Input::Resent {
+                peer,
+                succeeded: output.is_ok_and(|output| output.status.success()),
+            };
+            if self.spawn(&self.order(peer, Task::Resend), ended).is_err() {
+                self.on_resent(peer, false);
+            }
+            return;
+        }
+        let Resending { is_outdated, has_failed, .. } = std::mem::take(&mut self.jobs.resending);
+        if has_failed {
+            // Busy until then, so that retries do not multiply.
+            self.jobs.resending = Resending { is_busy: true, is_outdated: true, has_failed: false };
+            self.remind(RESEND_PAUSE, Input::Resent { peer: self.peers.len(), succeeded: true });
+        } else if is_outdated {
+            self.resend_from(0);
+        }
+    }
+}

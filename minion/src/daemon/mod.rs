@@ -1,0 +1,283 @@
+//! The daemon: one thread, and one loop that owns all state. Links, workers and beacons are tasks
+//! that send it [`Input`]s. Anything slow or large runs in a worker process.
+
+mod commands;
+mod facts;
+mod jobs;
+mod link;
+mod routines;
+mod subscription;
+mod workers;
+
+use std::collections::VecDeque;
+use std::process::ExitStatus;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use api::{Context, Result, Services};
+use config::Config;
+use proto::event::{Bus, BusOptions, Event};
+use proto::message::{EventBatch, Job, Request};
+use proto::zmtp::Endpoint;
+use proto::{Jid, JidClock};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use value::{Map, map};
+
+use self::facts::Refresh;
+use self::jobs::Jobs;
+use self::link::Link;
+use self::subscription::Subscription;
+use crate::identity::Identity;
+use crate::{local, masters};
+
+/// Senders wait when the loop is this far behind.
+const INPUTS: usize = 256;
+/// How long queued returns and events may delay a shutdown.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+/// Why the daemon stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Signalled,
+    /// Every master has rejected its key.
+    Rejected,
+}
+
+pub enum Input {
+    /// `is_new` unless this master has been served before, without a refusal since.
+    Connected {
+        peer: usize,
+        is_new: bool,
+    },
+    Disconnected {
+        peer: usize,
+    },
+    Rejected {
+        peer: usize,
+    },
+    Published {
+        peer: usize,
+        job: Job,
+    },
+    /// `None` for a job of an earlier daemon, whose status nobody collected.
+    Exited {
+        jid: Jid,
+        status: Option<ExitStatus>,
+    },
+    Refreshed {
+        peer: usize,
+        facts: Result<Map>,
+    },
+    RetryRefresh {
+        peer: usize,
+    },
+    /// There may be returns on disk to send.
+    Spooled,
+    Resent {
+        peer: usize,
+        succeeded: bool,
+    },
+}
+
+/// A master that is served now. A minion without one has a single peer with no link.
+#[derive(Default)]
+struct Peer {
+    link: Option<Rc<Link>>,
+    is_connected: bool,
+    is_rejected: bool,
+    /// Jobs are held until there is one, since targets and blackout depend on it.
+    pillar: Option<Map>,
+    held: VecDeque<Job>,
+    refresh: Refresh,
+    /// One was asked for while this master was away.
+    missed_refresh: bool,
+    owes_start_event: bool,
+}
+
+struct Daemon {
+    config: Arc<Config>,
+    /// This host's own, for inline functions and beacons.
+    services: Services,
+    worker_command: &'static str,
+    bus: Bus,
+    inputs: mpsc::Sender<Input>,
+    clock: JidClock,
+    peers: Vec<Peer>,
+    grains: Option<Map>,
+    /// The tags to fire once no refresh is under way.
+    awaiting_refresh: Vec<String>,
+    /// What `environ.setenv` has changed for later jobs. `None` unsets.
+    environment: Map,
+    jobs: Jobs,
+    /// `startup_states` has had its turn.
+    has_started: bool,
+}
+
+/// A daemon whose settings and key have been checked, before it has any thread or socket.
+pub struct Prepared {
+    identity: Identity,
+    groups: Vec<Vec<Endpoint>>,
+    services: Services,
+    worker_command: &'static str,
+}
+
+impl Prepared {
+    /// Workers are this executable, called with `worker_command`.
+    pub fn new(
+        config: Arc<Config>,
+        services: Services,
+        worker_command: &'static str,
+    ) -> Result<Self> {
+        let (identity, groups) =
+            (Identity::new(&config, services.grains.clone())?, masters::groups(&config)?);
+        if !groups.is_empty() {
+            identity.key()?;
+        }
+        Ok(Self { identity, groups, services, worker_command })
+    }
+
+    /// Runs until a signal or a rejection.
+    pub fn run(self) -> Result<Ending> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let ending = tokio::task::LocalSet::new().block_on(&runtime, self.start());
+        // A name lookup may still be under way.
+        runtime.shutdown_background();
+        ending
+    }
+
+    async fn start(self) -> Result<Ending> {
+        let config = self.identity.config.clone();
+        let (inputs, received) = mpsc::channel(INPUTS);
+        let options = BusOptions { queue_bytes: 16 << 20, ..BusOptions::default() };
+        let (bus, events) = Bus::bind(&local::sockets(&config), &options)
+            .context(|| "Cannot open the event bus")?;
+        let daemon = Daemon {
+            peers: connect(Rc::new(self.identity), self.groups, &inputs),
+            has_started: false,
+            config,
+            services: self.services,
+            worker_command: self.worker_command,
+            bus,
+            inputs,
+            clock: JidClock::default(),
+            grains: None,
+            awaiting_refresh: Vec::new(),
+            environment: Map::new(),
+            jobs: Jobs::default(),
+        };
+        daemon.serve(received, events).await
+    }
+}
+
+fn connect(
+    identity: Rc<Identity>,
+    groups: Vec<Vec<Endpoint>>,
+    inputs: &mpsc::Sender<Input>,
+) -> Vec<Peer> {
+    if groups.is_empty() {
+        return vec![Peer::default()];
+    }
+    let peer = |(index, candidates)| {
+        let link = Link::start(identity.clone(), candidates, inputs.clone());
+        tokio::task::spawn_local(Subscription::new(link.clone(), index).run());
+        Peer { link: Some(link), ..Peer::default() }
+    };
+    groups.into_iter().enumerate().map(peer).collect()
+}
+
+impl Daemon {
+    async fn serve(
+        mut self,
+        mut inputs: mpsc::Receiver<Input>,
+        mut events: mpsc::Receiver<Event>,
+    ) -> Result<Ending> {
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        self.adopt_jobs();
+        if self.peers[0].link.is_none() {
+            self.on_connected(0, true);
+        }
+        tell_systemd("READY=1");
+        let ending = loop {
+            tokio::select! {
+                _ = terminate.recv() => break Ending::Signalled,
+                _ = interrupt.recv() => break Ending::Signalled,
+                Some(input) = inputs.recv() => self.on_input(input),
+                Some(event) = events.recv() => self.on_event(event),
+            }
+            if self.peers.iter().all(|peer| peer.is_rejected) {
+                break Ending::Rejected;
+            }
+        };
+        tell_systemd("STOPPING=1");
+        tracing::info!("The minion is stopping. Running jobs go on, and return by themselves.");
+        for link in self.peers.iter().filter_map(|peer| peer.link.as_ref()) {
+            let _ = tokio::time::timeout(LAST_WORDS, link.drained()).await;
+        }
+        Ok(ending)
+    }
+
+    fn on_input(&mut self, input: Input) {
+        match input {
+            Input::Connected { peer, is_new } => self.on_connected(peer, is_new),
+            Input::Disconnected { peer } => self.set_connected(peer, false),
+            Input::Rejected { peer } => self.peers[peer].is_rejected = true,
+            Input::Published { peer, job } => self.on_published(peer, job),
+            Input::Exited { jid, status } => self.on_exited(&jid, status),
+            Input::Refreshed { peer, facts } => self.on_refreshed(peer, facts),
+            Input::RetryRefresh { peer } if self.peers[peer].is_connected => {
+                self.refresh(peer, false)
+            }
+            Input::RetryRefresh { peer } => self.peers[peer].missed_refresh = true,
+            Input::Spooled => self.resend(),
+            Input::Resent { peer, succeeded } => self.on_resent(peer, succeeded),
+        }
+    }
+
+    fn on_connected(&mut self, peer: usize, is_new: bool) {
+        self.set_connected(peer, true);
+        self.peers[peer].owes_start_event |= is_new;
+        if is_new || self.peers[peer].missed_refresh {
+            self.refresh(peer, false);
+        }
+        self.resend();
+    }
+
+    fn set_connected(&mut self, peer: usize, is_connected: bool) {
+        let peer = &mut self.peers[peer];
+        let has_changed = std::mem::replace(&mut peer.is_connected, is_connected) != is_connected;
+        if let Some(admission) =
+            peer.link.as_ref().and_then(|link| link.admission()).filter(|_| has_changed)
+        {
+            let tag = if is_connected { "__master_connected" } else { "__master_disconnected" };
+            self.bus.fire(&Event::stamped(
+                tag,
+                map! { "master" => &admission.credentials.endpoint.host },
+            ));
+        }
+    }
+
+    fn tell_masters(&self, events: &EventBatch) {
+        let connected = self.peers.iter().filter(|peer| peer.is_connected);
+        for link in connected.filter_map(|peer| peer.link.as_ref()) {
+            link.post(Request::Events(events.clone()), None);
+        }
+    }
+
+    /// Sends the loop an input after a pause.
+    fn remind(&self, pause: Duration, input: Input) {
+        let inputs = self.inputs.clone();
+        tokio::task::spawn_local(async move {
+            tokio::time::sleep(pause).await;
+            inputs.send(input).await.is_ok()
+        });
+    }
+}
+
+fn tell_systemd(state: &str) {
+    if let Err(error) = sys::service::notify(state) {
+        tracing::warn!("Cannot tell systemd {state}: {error}");
+    }
+}

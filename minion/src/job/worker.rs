@@ -1,0 +1,185 @@
+//! The process that the daemon starts for a job. It needs nothing more from the daemon, so a
+//! highstate can restart or upgrade its own minion.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use api::{Ctx, Grains, Result, Services, bail};
+use config::Config;
+use parking_lot::Mutex;
+use proto::Jid;
+use proto::message::{Job, Request, Return};
+use value::{Map, Value, map, msgpack};
+
+use super::spool::{self, Entry};
+use super::{Order, Report, Task, execute, records};
+use crate::identity::{Credentials, Identity};
+use crate::remote::{Channel, Failure, RemotePillar};
+use crate::{local, masters};
+
+/// Leaves room for the sealing under the transport's limit on a message.
+const LARGEST_RETURN: usize = 120 << 20;
+
+/// The daemon's grains, until the job changes them.
+struct Snapshot {
+    known: Mutex<Option<Map>>,
+    live: Arc<dyn Grains>,
+}
+
+impl Grains for Snapshot {
+    fn all(&self) -> Map {
+        let known = self.known.lock().clone();
+        known.unwrap_or_else(|| self.live.all())
+    }
+
+    fn get(&self, name: &str) -> Option<Value> {
+        let known = self.known.lock().clone();
+        known.map_or_else(|| self.live.get(name), |known| known.get(name).cloned())
+    }
+
+    fn reload(&self) {
+        *self.known.lock() = None;
+        self.live.reload();
+    }
+}
+
+/// Carries out an order. `services` are this host's own, to which the master's are added.
+pub fn work(order: Order, mut services: Services) -> Result<()> {
+    let Order { config, grains, pillar, credentials, task } = order;
+    services.grains = Arc::new(Snapshot { known: grains.into(), live: services.grains });
+    let channel = channel(Identity::new(&config, services.grains.clone())?, &credentials)?;
+    channel.iter().for_each(|channel| channel.plug_into(&mut services));
+    match task {
+        Task::Run(job, report) => {
+            let published = api::Job::new(job.jid.as_str(), job.to_load());
+            let cx = Ctx::new(config, Arc::new(services), published);
+            let cx = pillar.map_or_else(|| cx.clone(), |pillar| cx.with_pillar(pillar));
+            run(&cx, channel.as_deref(), &job, report)
+        }
+        Task::Refresh { clean_cache } => {
+            let remote = channel.filter(|_| config.minion.file_client != "local");
+            if let Some(channel) = remote {
+                services.pillar = Arc::new(RemotePillar { channel, clean_cache });
+            }
+            refresh(&Ctx::new(config, Arc::new(services), api::Job::default()))
+        }
+        Task::Resend => channel.map_or(Ok(()), |channel| resend(&config, &channel)),
+    }
+}
+
+fn channel(identity: Identity, credentials: &Map) -> Result<Option<Arc<Channel>>> {
+    if credentials.is_empty() {
+        let candidates = masters::groups(&identity.config)?.concat();
+        return Ok((!candidates.is_empty()).then(|| Channel::new(identity, candidates)));
+    }
+    let credentials = Credentials::from_map(credentials, &identity)?;
+    Ok(Some(Channel::resume(identity, credentials)))
+}
+
+fn refresh(cx: &Ctx) -> Result<()> {
+    let (key, value) = match cx.pillar() {
+        Ok(pillar) => ("pillar", Value::from(pillar)),
+        Err(error) => ("error", error.to_string().into()),
+    };
+    let facts = map! { "grains" => cx.grains(), key => value };
+    let mut output = std::io::stdout().lock();
+    output.write_all(&msgpack::encode(&facts.into()))?;
+    Ok(output.flush()?)
+}
+
+fn run(cx: &Ctx, channel: Option<&Channel>, job: &Job, report: Report) -> Result<()> {
+    let config = cx.config();
+    let ret = within_limit(execute(cx, job, report));
+    local::await_refresh(cx);
+    cache_return(config, &job.jid, &ret);
+    if let Some(channel) = channel.filter(|_| report != Report::Never) {
+        let master =
+            records::Record::read(config, &job.jid).map(|it| it.master).unwrap_or_default();
+        let entry = Entry { master, ret };
+        // A full disk is no reason not to send it.
+        let spooled = entry.write(config, &job.jid);
+        match deliver(config, channel, &entry.ret) {
+            Ok(()) => spool::remove(config, &job.jid),
+            Err(failure) => {
+                tracing::warn!("The return of job {} will be sent later. {failure}", job.jid);
+                spooled.or_else(|_| entry.write(config, &job.jid))?;
+                spool::keep(config, &job.jid)?;
+            }
+        }
+    }
+    records::remove(config, &job.jid);
+    Ok(())
+}
+
+fn within_limit(ret: Return) -> Return {
+    match msgpack::encode(&ret.value).len() {
+        ..=LARGEST_RETURN => ret,
+        size => in_place_of(
+            &ret,
+            format!("The result has {size} bytes, and the limit is {LARGEST_RETURN}."),
+        ),
+    }
+}
+
+fn in_place_of(ret: &Return, message: String) -> Return {
+    let mut extra = ret.extra.clone();
+    extra.insert("out", "nested");
+    Return { value: message.into(), retcode: 1.into(), success: false.into(), extra, ..ret.clone() }
+}
+
+fn deliver(config: &Config, channel: &Channel, ret: &Return) -> Result<(), Failure> {
+    let send =
+        |ret: Return| channel.ask_once(&Request::Return(ret), config.link.return_retry_timer_max);
+    match send(ret.clone()) {
+        // Otherwise a result that the master cannot decode would block the spool for good.
+        Err(Failure::Refused(..)) => {
+            send(in_place_of(ret, format!("The master could not read this result: {}", ret.value)))
+        }
+        sent => sent,
+    }
+    .map(drop)
+}
+
+fn resend(config: &Config, channel: &Channel) -> Result<()> {
+    let ours = channel.connect()?.to_string();
+    let groups = masters::groups(config)?;
+    let names =
+        groups.iter().map(|group| group.iter().map(ToString::to_string).collect::<Vec<_>>());
+    let elsewhere: Vec<_> = names.filter(|group| !group.contains(&ours)).flatten().collect();
+    let mut unreadable = 0;
+    for jid in spool::waiting(config) {
+        match Entry::read(config, &jid) {
+            Ok(entry) if elsewhere.contains(&entry.master) => {}
+            Ok(entry) => {
+                deliver(config, channel, &entry.ret)?;
+                tracing::info!("Sent the waiting return of job {jid}");
+                spool::remove(config, &jid);
+            }
+            Err(error) => {
+                tracing::error!("Cannot read the waiting return of job {jid}: {error}");
+                unreadable += 1;
+            }
+        }
+    }
+    if unreadable > 0 {
+        bail!(
+            "{unreadable} returns stay in {}",
+            config.common.cachedir.join(spool::FOLDER).display()
+        );
+    }
+    Ok(())
+}
+
+/// With `cache_jobs`, keeps a return where and as Salt does.
+pub fn cache_return(config: &Config, jid: &Jid, ret: &Return) {
+    if !config.minion_jobs.cache_jobs {
+        return;
+    }
+    let folder = config.common.cachedir.join("minion_jobs").join(jid);
+    let load = msgpack::encode(&Return { jid: jid.clone(), ..ret.clone() }.to_load().into());
+    let written = std::fs::create_dir_all(&folder)
+        .and_then(|()| sys::atomic::write(&folder.join("return.p"), &load, 0o600));
+    if let Err(error) = written {
+        tracing::error!("Cannot keep job {jid} in {}: {error}", folder.display());
+    }
+}

@@ -1,0 +1,166 @@
+//! The master's files, through a cache that is checked against the master's hashes.
+
+use std::fs::{self, DirBuilder};
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use api::{Context, Fetched, Files, Listing, Result, bail};
+use digest::HashType;
+use fileserver::RelativePath;
+use proto::message::Request;
+use sys::atomic::Staged;
+use value::{Map, Value};
+
+use super::Channel;
+
+/// A file that is being edited on the master gets this many chances to arrive whole.
+const DOWNLOAD_TRIES: usize = 3;
+
+pub struct RemoteFiles(pub Arc<Channel>);
+
+/// A file as the master knows it.
+struct Source {
+    saltenv: String,
+    path: String,
+}
+
+impl Source {
+    fn new(saltenv: &str, path: &RelativePath) -> Self {
+        // A leading bar stops the master from reading the rest as a query.
+        let escape =
+            if path.as_str().contains('?') || path.as_str().starts_with('|') { "|" } else { "" };
+        Self { saltenv: saltenv.into(), path: format!("{escape}{}", path.as_str()) }
+    }
+}
+
+impl RemoteFiles {
+    fn names(&self, request: &Request, prefix: &str) -> Result<Vec<String>> {
+        let reply = self.0.ask(request)?;
+        let names = reply.as_list().context(|| "The master sent no list of files; see its log")?;
+        let names = names.iter().filter_map(Value::as_str).filter(|name| name.starts_with(prefix));
+        let mut names: Vec<String> = names.map(Into::into).collect();
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    /// `None` when the master has no such file.
+    fn hash(&self, source: &Source) -> Result<Option<(HashType, String)>> {
+        let Source { saltenv, path } = source;
+        let reply =
+            self.0.ask(&Request::FileHash { path: path.clone(), saltenv: saltenv.clone() })?;
+        let (Some(hash_type), Some(sum)) = (reply.get("hash_type"), reply.get("hsum")) else {
+            return Ok(None);
+        };
+        Ok(Some((hash_type.to()?, sum.to()?)))
+    }
+
+    /// Replaces `cached`, unless what arrives does not have the expected digest.
+    fn download(
+        &self,
+        source: &Source,
+        cached: &Path,
+        hash_type: HashType,
+        sum: &str,
+    ) -> Result<bool> {
+        let mut staged = Staged::new(cached, 0o600)?;
+        let (mut hasher, mut received) = (hash_type.hasher(), 0);
+        loop {
+            let (path, saltenv) = (source.path.clone(), source.saltenv.clone());
+            let reply =
+                self.0.ask(&Request::ServeFile { path, saltenv, loc: received, gzip: None })?;
+            let chunk = reply.get("data").and_then(Value::as_bytes).unwrap_or_default();
+            staged.file().write_all(chunk)?;
+            hasher.update(chunk);
+            received += chunk.len() as u64;
+            if chunk.is_empty() {
+                break;
+            }
+            // Most files are one chunk, and the digest saves asking whether there is more.
+            if received == chunk.len() as u64 && hash_type.hex(chunk) == sum {
+                break;
+            }
+        }
+        let is_whole = hasher.hex() == sum;
+        if is_whole {
+            staged.commit()?;
+        }
+        Ok(is_whole)
+    }
+}
+
+impl Files for RemoteFiles {
+    fn envs(&self) -> Result<Vec<String>> {
+        self.0.ask(&Request::FileEnvs {})?.to().context(|| "The master's list of environments")
+    }
+
+    fn list_files(&self, saltenv: &str, prefix: &str) -> Result<Vec<String>> {
+        self.names(
+            &Request::FileList { saltenv: saltenv.into(), prefix: Some(prefix.into()) },
+            prefix,
+        )
+    }
+
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
+        let (env, start) = (|| saltenv.to_string(), || Some(prefix.to_string()));
+        let links: Map =
+            self.0.ask(&Request::SymlinkList { saltenv: env(), prefix: start() })?.to()?;
+        let links = links.iter().map(|(link, target)| (link.to_string(), target.to_string()));
+        let mut symlinks: Vec<_> = links.filter(|(link, _)| link.starts_with(prefix)).collect();
+        symlinks.sort_unstable();
+        Ok(Listing {
+            files: self.list_files(saltenv, prefix)?,
+            dirs: self.names(&Request::DirList { saltenv: env(), prefix: start() }, prefix)?,
+            empty_dirs: self
+                .names(&Request::EmptyDirList { saltenv: env(), prefix: start() }, prefix)?,
+            symlinks,
+        })
+    }
+
+    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<Fetched>> {
+        let (Some(env_folder), Some(relative)) =
+            (RelativePath::new(saltenv), RelativePath::new(path))
+        else {
+            return Ok(None);
+        };
+        // The place comes from our own request, never from the master's reply.
+        let root = self.0.config().common.cachedir.join("files");
+        let cached = relative.under(&env_folder.under(&root));
+        let source = Source::new(saltenv, &relative);
+        for _ in 0..DOWNLOAD_TRIES {
+            let Some((hash_type, sum)) = self.hash(&source)? else { return Ok(None) };
+            let download = || {
+                make_room(&root, &cached)?;
+                self.download(&source, &cached, hash_type, &sum)
+            };
+            if hash_type.hex_of_file(&cached).is_ok_and(|found| found == sum)
+                || download()
+                    .context(|| format!("Cannot fetch salt://{path} to {}", cached.display()))?
+            {
+                return Ok(Some(Fetched { path: cached }));
+            }
+        }
+        bail!(
+            "What the master sends for salt://{path} does not match the digest that it gives for it"
+        )
+    }
+
+    fn mode(&self, saltenv: &str, path: &str) -> Result<Option<u32>> {
+        let Some(relative) = RelativePath::new(path) else { return Ok(None) };
+        let Source { saltenv, path } = Source::new(saltenv, &relative);
+        let found = self.0.ask(&Request::FileFind { path, saltenv })?;
+        let mode = found.get("stat").and_then(|stat| stat.as_list()?.first()?.to::<u32>().ok());
+        Ok(mode.map(|mode| mode & 0o7777))
+    }
+}
+
+/// What was a file on the master may be a folder now, and the other way round.
+fn make_room(root: &Path, cached: &Path) -> std::io::Result<()> {
+    if cached.is_dir() {
+        fs::remove_dir_all(cached)?;
+    }
+    let mut folders = cached.ancestors().skip(1).take_while(|folder| *folder != root);
+    folders.find(|folder| folder.is_file()).map_or(Ok(()), fs::remove_file)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(cached.parent().unwrap_or(root))
+}

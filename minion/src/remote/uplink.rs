@@ -1,0 +1,102 @@
+//! Everything else that a job asks of the master.
+
+use std::time::{Duration, Instant};
+
+use api::{Context, MineChange, PeerJob, Result, Uplink};
+use proto::message::{Blob, EventBatch, Request};
+use proto::zmtp::Backoff;
+use value::{Map, Value, map};
+
+use super::Channel;
+
+impl Channel {
+    /// For a request that must not be served twice.
+    fn tell(&self, request: &Request) -> Result<Value> {
+        Ok(self.ask_once(request, self.config().link.request_channel_timeout)?)
+    }
+
+    /// The protocol has no way to wait for a peer's returns but to ask again.
+    fn gather(&self, published: &Value, timeout: Duration) -> Result<Map> {
+        let field = |name| published.get(name).cloned().unwrap_or_default();
+        let request = Request::PeerReturns { jid: field("jid").to()? };
+        let expected: Vec<String> = field("minions").to()?;
+        let deadline = Instant::now() + timeout;
+        let mut backoff = Backoff::new(Duration::from_millis(4), Duration::from_millis(300));
+        loop {
+            std::thread::sleep(backoff.pause());
+            let returns: Map = self.ask(&request)?.to().unwrap_or_default();
+            if expected.iter().all(|id| returns.contains_key(id)) || Instant::now() >= deadline {
+                return Ok(returns);
+            }
+        }
+    }
+}
+
+impl Uplink for Channel {
+    fn state_settings(&self) -> Result<Map> {
+        self.ask(&Request::MasterOpts { env_only: false })?.to().context(|| "The master's settings")
+    }
+
+    fn master_tops(&self) -> Result<Map> {
+        // Salt sends its whole configuration, passwords and all. Tops modules read these.
+        let (config, grains) = (self.config(), self.identity().grains());
+        let opts = map! { "id" => &config.common.id, "saltenv" => config.common.saltenv.as_ref(), "grains" => grains };
+        Ok(self.ask(&Request::MasterTops { opts })?.to().unwrap_or_default())
+    }
+
+    fn send_event(&self, tag: &str, data: Value) -> Result<()> {
+        self.tell(&Request::Events(EventBatch::one(tag, data))).map(drop)
+    }
+
+    fn change_mine(&self, change: MineChange) -> Result<()> {
+        self.ask(&match change {
+            MineChange::Update(data) => Request::Mine { data, clear: false },
+            MineChange::Replace(data) => Request::Mine { data, clear: true },
+            MineChange::Delete(fun) => Request::MineDelete { fun },
+            MineChange::Flush => Request::MineFlush {},
+        })?;
+        Ok(())
+    }
+
+    fn read_mine(&self, tgt: &Value, tgt_type: &str, fun: &Value) -> Result<Map> {
+        let request = Request::MineGet {
+            tgt: tgt.clone(),
+            tgt_type: Some(tgt_type.into()),
+            fun: fun.clone(),
+        };
+        self.ask(&request)?.to().context(|| "The master's answer to mine.get")
+    }
+
+    fn publish(&self, job: &PeerJob<'_>) -> Result<Option<Map>> {
+        let published = self.tell(&Request::PeerPublish {
+            fun: job.fun.into(),
+            arg: job.arg.clone(),
+            tgt: job.tgt.clone(),
+            tgt_type: Some(job.tgt_type.into()),
+            ret: Some(job.returner.into()),
+            tmo: job.timeout.as_secs().into(),
+            form: Some("clean".into()),
+            no_parse: Vec::new(),
+        })?;
+        let has_jid = published.get("jid").is_some_and(Value::is_truthy);
+        has_jid.then(|| self.gather(&published, job.timeout)).transpose()
+    }
+
+    fn run_runner(&self, fun: &str, arg: Vec<Value>, timeout: Duration) -> Result<Value> {
+        let tmo = timeout.as_secs().into();
+        let request = Request::PeerRunner { fun: fun.into(), arg, tmo, no_parse: Vec::new() };
+        Ok(self.ask_once(&request, timeout.max(self.config().link.request_channel_timeout))?)
+    }
+
+    fn push(&self, path: &[String], offset: u64, size: u64, data: &[u8]) -> Result<bool> {
+        let (path, data) = (path.to_vec(), Blob(data.into()));
+        // Salt's master appends whatever it gets, so a repeat would damage the file.
+        Ok(self
+            .tell(&Request::FileReceive { path, loc: offset, data, size: Some(size) })?
+            .is_truthy())
+    }
+
+    fn revoke_key(&self, keep_cached_data: bool) -> Result<bool> {
+        Ok(self.tell(&Request::RevokeAuth { preserve_minion_cache: keep_cached_data })?.is_truthy())
+    }
+}
