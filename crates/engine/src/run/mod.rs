@@ -184,10 +184,15 @@ impl<'r, 'a> Pass<'r, 'a> {
         self.record(&self.graph.chunks[chunk], number, report);
     }
 
-    fn record(&mut self, chunk: &Chunk, number: usize, report: Report) {
+    fn record(&mut self, chunk: &Chunk, number: usize, mut report: Report) {
+        let nested = report.take_nested(chunk);
         let result = report.into_result(chunk, number);
         events::announce(self.run.cx, chunk, &result, self.graph.order.len());
         self.run.results.insert(chunk.tag(), result);
+        for (tag, mut result) in nested {
+            result.insert("__run_num__", self.run.take_numbers(1));
+            self.run.results.insert(tag, result);
+        }
     }
 }
 

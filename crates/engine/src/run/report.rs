@@ -41,6 +41,21 @@ impl Report {
         Summary { result, changed, ran: self.reach != Reach::Skipped }
     }
 
+    /// The results, by tag, of the states that this one ran and lists under `sub_state_run`.
+    pub fn take_nested(&mut self, chunk: &Chunk) -> Vec<(String, Map)> {
+        let listed = Value::from(self.outcome.extra.remove("sub_state_run"));
+        let result = |mut run: Map| {
+            let low = run.remove("low")?;
+            let part = |key| low.get(key).map(Value::to_string).unwrap_or_default();
+            let tag = ["state", "__id__", "name", "fun"].map(part).join("_|-");
+            let mut report = Self::unrun(chunk, Outcome::from_map(run));
+            report.reach = Reach::Called;
+            report.outcome.extra = value::map! { "__state_ran__" => true };
+            Some((tag, report.into_result(chunk, 0)))
+        };
+        listed.to::<Vec<Map>>().unwrap_or_default().into_iter().filter_map(result).collect()
+    }
+
     pub fn into_result(self, chunk: &Chunk, number: usize) -> Map {
         let mut result = self.outcome.into_map(self.name);
         if chunk.flag("no_log") == Some(true) {
