@@ -292,6 +292,9 @@ class Master(Node):
     def salt_run(self, *arguments: object, **options: Any) -> Result:
         return run(*self.command("salt-run", *arguments), **options)
 
+    def salt_cp(self, *arguments: object, **options: Any) -> Result:
+        return run(*self.command("salt-cp", *arguments), **options)
+
     def salt_key(self, *arguments: object, **options: Any) -> Result:
         return run(*self.command("salt-key", *arguments), **options)
 

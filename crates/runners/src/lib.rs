@@ -49,4 +49,5 @@ pub static RUNNERS: &[Module] = &[
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
     calls::MODULE,
+    orchestrate::MASTERLESS_MODULE,
 ];

@@ -8,7 +8,11 @@ pub const MODULE: Module = Module::new("state", &[
     ORCHESTRATE, ORCHESTRATE.alias("state.orch"), ORCHESTRATE.alias("state.sls"),
     ORCHESTRATE_HIGH, ORCHESTRATE_SINGLE,
     ORCHESTRATE_SHOW_SLS, ORCHESTRATE_SHOW_SLS.alias("state.orch_show_sls"),
+    PAUSE, PAUSE.alias("state.set_pause"), RESUME, RESUME.alias("state.rm_pause"), SOFT_KILL,
 ]);
+
+/// A host without a master can orchestrate itself.
+pub const MASTERLESS_MODULE: Module = Module::new("state", &[ORCHESTRATE]);
 
 /// The pillar of an orchestration.
 #[derive(Args)]
@@ -82,6 +86,25 @@ fn orchestrate_show_sls(
     let args = Args::from(pillar.into_map()).arg(mods).with("saltenv", saltenv);
     let shown = call(cx, "state.show_sls", args.with("test", test).with("queue", queue))?;
     Ok(map! { &cx.config().common.id => shown })
+}
+
+/// Holds an orchestration before the step `state_id`, or else before its next one: for `duration`
+/// seconds, or until `state.resume`.
+#[function("state.pause")]
+fn pause(cx: &Ctx, jid: String, state_id: Option<String>, duration: Option<u32>) -> Result<Value> {
+    cx.call("state.pause", Args::new().arg(jid).arg(state_id).arg(duration))
+}
+
+/// Takes back an orchestration's pause before the step `state_id`, or else all its pauses.
+#[function("state.resume")]
+fn resume(cx: &Ctx, jid: String, state_id: Option<String>) -> Result<Value> {
+    cx.call("state.resume", Args::new().arg(jid).arg(state_id))
+}
+
+/// Ends an orchestration before the step `state_id`, or else before its next one.
+#[function("state.soft_kill")]
+fn soft_kill(cx: &Ctx, jid: String, state_id: Option<String>) -> Result<Value> {
+    cx.call("state.soft_kill", Args::new().arg(jid).arg(state_id))
 }
 
 /// Unlike a minion's run, it has failed even if `onfail` has mended the failure.

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use api::{Ctx, Module, PillarRequest, Probe, Result, function};
+use fileserver::LocalRoots;
 use store::{Bank, Change};
-use value::{Map, map};
+use value::{Map, Value, map};
 
 use crate::minions::{Selection, cached, store};
 
 pub const MODULE: Module =
-    Module::new("pillar", &[CLEAR_PILLAR_CACHE, SHOW_PILLAR, SHOW_PILLAR_CACHE]);
+    Module::new("pillar", &[CLEAR_PILLAR_CACHE, SHOW_PILLAR, SHOW_PILLAR_CACHE, SHOW_TOP]);
 
 /// A context with a minion's id and cached grains in place of the master's.
 fn as_minion(cx: &Ctx, minion: &str, more_grains: Map) -> Result<Ctx> {
@@ -35,6 +36,17 @@ fn show_pillar(
         cx.job().set_retcode(1);
     }
     Ok(pillar)
+}
+
+/// Returns the pillar's top files as one map, rendered for a minion if one is named.
+#[function("pillar.show_top")]
+fn show_top(cx: &Ctx, minion: Option<String>, saltenv: Option<String>) -> Result<Value> {
+    let cx = minion.map_or_else(|| Ok(cx.clone()), |minion| as_minion(cx, &minion, Map::new()))?;
+    let compiler = ::pillar::Compiler::new(Arc::new(LocalRoots::pillar(cx.config())?));
+    let top = compiler.top(&cx, &PillarRequest { saltenv, ..PillarRequest::default() })?;
+    // A list is of mistakes.
+    cx.job().set_retcode(top.as_list().is_some().into());
+    Ok(top)
 }
 
 /// Returns the pillar that the minions which match a glob were last given.
