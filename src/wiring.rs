@@ -15,8 +15,10 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::Module, render::MODULES),
     (Kind::Module, minion::MODULES),
     (Kind::Module, runners::MODULES),
+    (Kind::Module, x509::MODULES),
     (Kind::State, states::MODULES),
     (Kind::State, databases::STATES),
+    (Kind::State, x509::STATES),
     (Kind::Runner, runners::RUNNERS),
 ];
 
