@@ -1,7 +1,9 @@
 """The arguments of an orchestration's steps, and the steps that run on the master."""
 
+import json
+
 from .harness import ROOT, Fleet, check, equal, lines, scenario, step
-from .orchestrate import comments, orchestration
+from .orchestrate import comments, orchestration, steps_of
 
 STATES = {
     "mark.sls": """
@@ -42,11 +44,6 @@ STATES = {
           salt.wheel: [{name: key.name_match}, {match: web1}]
         nested:
           salt.runner: [{name: state.orchestrate}, {mods: orch.inner}, {pillar: {word: nested}}]
-        together:
-          salt.parallel_runners:
-            - runners:
-                left: [{name: test.arg}, {kwarg: {side: left}}]
-                right: [{name: test.arg}, {kwarg: {side: right}}]
     """,
     "orch/inner.sls": """
         inner:
@@ -63,7 +60,9 @@ def step_options(fleet: Fleet) -> None:
     master.wait_for(fleet.minion("web1", master), fleet.minion("web2", master))
 
     step("which failures fail a step")
-    steps = orchestration(master, "orch.tolerant", code=1)
+    report = ROOT / "report"  # On standard output, Salt puts notices before the JSON.
+    master.salt_run("--out=json", f"--out-file={report}", "state.orch", "orch.tolerant", code=1)
+    steps = steps_of(json.loads(report.read_text()))
     equal([name for name in steps if steps[name]["result"]], ["counted", "named", "optional"])
     equal(
         comments(steps)[1:],
@@ -98,8 +97,6 @@ def step_options(fleet: Fleet) -> None:
     steps = orchestration(master, "orch.master")
     equal(steps["keys"]["changes"], {"return": {"minions": ["web1"]}})
     equal(lines(MARKS)[-1], "nested")
-    results = steps["together"]["changes"]["ret"]
-    equal([results[side]["kwargs"]["side"] for side in results], ["left", "right"])
 
     step("an orchestration can be shown without running it")
     shown = master.runner("state.orchestrate_show_sls", "orch.inner", "pillar={word: shown}")

@@ -70,10 +70,13 @@ struct Pkcs7 {
 
 impl Chain {
     pub fn decode(bytes: &[u8]) -> Result<(Self, Encoding)> {
-        let blocks = pem::blocks(bytes).into_iter().filter(|it| Body::LABELS.contains(&it.label.as_str()));
+        let blocks =
+            pem::blocks(bytes).into_iter().filter(|it| Body::LABELS.contains(&it.label.as_str()));
         let (all, encoding) = match (input::unwrap(bytes, &["PKCS7"]), pem::is_pem(bytes)) {
             (Some((der, _)), true) => (from_pkcs7(&der), Encoding::Pkcs7Pem),
-            (None, _) => (blocks.map(|it| Certificate::from_der(&it.der().ok()?)).collect(), Encoding::Pem),
+            (None, _) => {
+                (blocks.map(|it| Certificate::from_der(&it.der().ok()?)).collect(), Encoding::Pem)
+            }
             (_, false) => match Certificate::from_der(bytes) {
                 Some(only) => (Some(vec![only]), Encoding::Der),
                 None => (from_pkcs7(bytes), Encoding::Pkcs7Der),
@@ -88,13 +91,18 @@ impl Chain {
         let all = std::iter::once(&self.first).chain(&self.rest);
         let all = all.map(Certificate::der).collect::<Result<Vec<_>>>()?;
         match encoding {
-            Encoding::Der if all.len() > 1 => Err(Error::invocation("Cannot encode a certificate chain in DER")),
+            Encoding::Der if all.len() > 1 => {
+                Err(Error::invocation("Cannot encode a certificate chain in DER"))
+            }
             Encoding::Der => Ok(Encoded::Binary(all.concat())),
             Encoding::Pem => {
-                let texts: Vec<_> = all.iter().map(|der| pem::Block::new(Body::LABELS[0], der).text()).collect();
+                let texts: Vec<_> =
+                    all.iter().map(|der| pem::Block::new(Body::LABELS[0], der).text()).collect();
                 Ok(Encoded::Text(texts.join("\n")))
             }
-            Encoding::Pkcs7Der | Encoding::Pkcs7Pem => Ok(encoding.wrap("PKCS7", to_pkcs7(all.concat())?)),
+            Encoding::Pkcs7Der | Encoding::Pkcs7Pem => {
+                Ok(encoding.wrap("PKCS7", to_pkcs7(all.concat())?))
+            }
         }
     }
 }
@@ -117,7 +125,8 @@ fn from_pkcs7(der: &[u8]) -> Option<Vec<Certificate>> {
 /// The certificates keep their order, as in OpenSSL's, so that the first stays the subject's.
 fn to_pkcs7(certificates: Vec<u8>) -> der::Result<Vec<u8>> {
     let (version, none) = (Any::encode_from(&1_u8)?, Any::new(Tag::Set, [])?);
-    let (content, certificates) = (Any::encode_from(&vec![PKCS7_DATA])?, Any::new(PKCS7_CERTIFICATES, certificates)?);
+    let (content, certificates) =
+        (Any::encode_from(&vec![PKCS7_DATA])?, Any::new(PKCS7_CERTIFICATES, certificates)?);
     let fields = vec![version, none.clone(), content, certificates, none];
     Pkcs7 { content_type: PKCS7_SIGNED_DATA, fields }.to_der()
 }

@@ -55,17 +55,26 @@ impl ListRequest {
 
     /// Entries that `previous` has keep their dates. With `auto`, its number rises by `step`.
     pub fn issue(&self, previous: Option<&Crl>, step: u64) -> Result<Crl> {
-        let key = PrivateKey::load(&self.signing_private_key, self.signing_private_key_passphrase.as_deref())?;
-        let (authority, pen) = (self.authority()?, Pen { key, digest: Digest::named(&self.digest)? });
+        let key = PrivateKey::load(
+            &self.signing_private_key,
+            self.signing_private_key_passphrase.as_deref(),
+        )?;
+        let (authority, pen) =
+            (self.authority()?, Pen { key, digest: Digest::named(&self.digest)? });
         if authority.key != pen.key.public().info()? {
             bail!("Signing private key does not match the certificate's public key");
         }
         let mut arguments = self.extensions.clone();
         if let Some(number) = arguments.get_mut("cRLNumber").filter(|number| **number == "auto") {
-            let last = previous.and_then(|list| extension::find::<u64>(extensions(list), "cRLNumber"));
+            let last =
+                previous.and_then(|list| extension::find::<u64>(extensions(list), "cRLNumber"));
             *number = last.unwrap_or(0).saturating_add(step).into();
         }
-        let parties = Parties { subject_key: None, issuer_key: Some(&authority.key), issuer: Some(&authority) };
+        let parties = Parties {
+            subject_key: None,
+            issuer_key: Some(&authority.key),
+            issuer: Some(&authority),
+        };
         let known = previous.map(entries_by_serial).unwrap_or_default();
         let entries = self.revoked.iter().filter_map(|entry| self.entry(entry, &known).transpose());
         pen.sign(TbsCertList {
@@ -74,30 +83,44 @@ impl ListRequest {
             issuer: authority.subject.clone(),
             this_update: in_days(0.0)?,
             next_update: Some(in_days(self.days_valid)?),
-            revoked_certificates: Some(entries.collect::<Result<Vec<_>>>()?).filter(|it| !it.is_empty()),
+            revoked_certificates: Some(entries.collect::<Result<Vec<_>>>()?)
+                .filter(|it| !it.is_empty()),
             crl_extensions: build_extensions(Place::List, &arguments, &parties)?,
         })
     }
 
     /// `None` for a certificate that has expired.
-    fn entry(&self, written: &Map, known: &HashMap<String, &RevokedCert>) -> Result<Option<RevokedCert>> {
+    fn entry(
+        &self,
+        written: &Map,
+        known: &HashMap<String, &RevokedCert>,
+    ) -> Result<Option<RevokedCert>> {
         let entry = flattened(written)?;
         let time = |name| entry.get(name).map(|time| parse_time(&time.to_string())).transpose();
-        let (serial_number, not_after) = match (entry.get("certificate"), entry.get("serial_number")) {
-            (Some(given), _) => {
-                let revoked = certificate::load(given)?.contents;
-                (revoked.serial_number, Some(revoked.validity.not_after))
-            }
-            (None, serial) => (parse_serial(serial.context(|| "Need serial_number or certificate")?)?, time("not_after")?),
-        };
-        if !self.include_expired && not_after.map(|end| is_within(end, 0.0)).transpose()? == Some(true) {
+        let (serial_number, not_after) =
+            match (entry.get("certificate"), entry.get("serial_number")) {
+                (Some(given), _) => {
+                    let revoked = certificate::load(given)?.contents;
+                    (revoked.serial_number, Some(revoked.validity.not_after))
+                }
+                (None, serial) => (
+                    parse_serial(serial.context(|| "Need serial_number or certificate")?)?,
+                    time("not_after")?,
+                ),
+            };
+        if !self.include_expired
+            && not_after.map(|end| is_within(end, 0.0)).transpose()? == Some(true)
+        {
             return Ok(None);
         }
         let earlier = known.get(&show_serial(&serial_number)).map(|entry| entry.revocation_date);
-        let revocation_date = time("revocation_date")?.or(earlier).map_or_else(|| in_days(0.0), Ok)?;
-        let mut arguments: Map = Value::from(entry.get("extensions")).to().context(|| "extensions")?;
+        let revocation_date =
+            time("revocation_date")?.or(earlier).map_or_else(|| in_days(0.0), Ok)?;
+        let mut arguments: Map =
+            Value::from(entry.get("extensions")).to().context(|| "extensions")?;
         arguments.extend(entry.get("reason").map(|reason| ("CRLReason", reason)));
-        let crl_entry_extensions = build_extensions(Place::ListEntry, &arguments, &Parties::default())?;
+        let crl_entry_extensions =
+            build_extensions(Place::ListEntry, &arguments, &Parties::default())?;
         Ok(Some(RevokedCert { serial_number, revocation_date, crl_entry_extensions }))
     }
 }
@@ -110,7 +133,11 @@ fn flattened(entry: &Map) -> Result<Map> {
     }
 }
 
-fn build_extensions(place: Place, arguments: &Map, parties: &Parties<'_>) -> Result<Option<Vec<Extension>>> {
+fn build_extensions(
+    place: Place,
+    arguments: &Map,
+    parties: &Parties<'_>,
+) -> Result<Option<Vec<Extension>>> {
     let is_known = |name: &&Value| KINDS.iter().any(|kind| **name == kind.name && kind.fits(place));
     for name in arguments.keys().filter(|name| !is_known(name)) {
         tracing::warn!("Ignoring invalid CRL extension: {name}");
@@ -123,7 +150,11 @@ pub fn extensions(list: &Crl) -> &[Extension] {
 }
 
 pub fn entries(list: &Crl) -> impl Iterator<Item = (String, &RevokedCert)> {
-    list.contents.revoked_certificates.iter().flatten().map(|it| (show_serial(&it.serial_number), it))
+    list.contents
+        .revoked_certificates
+        .iter()
+        .flatten()
+        .map(|it| (show_serial(&it.serial_number), it))
 }
 
 pub fn entries_by_serial(list: &Crl) -> HashMap<String, &RevokedCert> {
@@ -132,7 +163,8 @@ pub fn entries_by_serial(list: &Crl) -> HashMap<String, &RevokedCert> {
 
 pub fn describe(list: &Crl) -> Result<Map> {
     let entry = |(serial, entry): (String, &RevokedCert)| {
-        let extensions = extension::describe_all(entry.crl_entry_extensions.as_deref().unwrap_or_default())?;
+        let extensions =
+            extension::describe_all(entry.crl_entry_extensions.as_deref().unwrap_or_default())?;
         let fields = map! { "revocation_date" => show_time(entry.revocation_date), "extensions" => extensions };
         Ok((serial.replace(':', ""), fields))
     };

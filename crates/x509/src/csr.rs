@@ -29,12 +29,14 @@ pub fn create(request: &Request) -> Result<Csr> {
     if !extensions.is_empty() {
         attributes.insert(ExtensionReq(extensions).try_into()?)?;
     }
-    let contents = CertReqInfo { version: Version::V1, subject: request.subject()?, public_key, attributes };
+    let contents =
+        CertReqInfo { version: Version::V1, subject: request.subject()?, public_key, attributes };
     Pen { key, digest: request.digest()? }.sign(contents)
 }
 
 pub fn extensions(csr: &Csr) -> Result<Vec<Extension>> {
-    let attribute = csr.contents.attributes.iter().find(|attribute| attribute.oid == ExtensionReq::OID);
+    let attribute =
+        csr.contents.attributes.iter().find(|attribute| attribute.oid == ExtensionReq::OID);
     let value = attribute.and_then(|attribute| attribute.values.iter().next());
     Ok(value.map(|value| value.decode_as()).transpose()?.unwrap_or_default())
 }

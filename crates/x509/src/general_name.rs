@@ -16,7 +16,9 @@ pub fn parse(kind: &str, value: &Value) -> Result<GeneralName> {
     let ascii = || {
         let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
         Ia5String::new(&text).ok().filter(|_| is_plain).context(|| {
-            format!("'{kind}:{text}' must be ASCII without spaces; write other letters in the xn-- form")
+            format!(
+                "'{kind}:{text}' must be ASCII without spaces; write other letters in the xn-- form"
+            )
         })
     };
     Ok(match kind.to_lowercase().as_str() {
@@ -33,7 +35,8 @@ pub fn parse(kind: &str, value: &Value) -> Result<GeneralName> {
 /// `kind:value`.
 pub fn parse_joined(written: &str) -> Result<GeneralName> {
     let parts = written.split_once(':');
-    let (kind, value) = parts.context(|| format!("'{written}' needs a type, as in DNS:{written}"))?;
+    let (kind, value) =
+        parts.context(|| format!("'{written}' needs a type, as in DNS:{written}"))?;
     parse(kind.trim(), &value.trim().into())
 }
 
@@ -43,9 +46,13 @@ fn address(text: &str) -> Result<Vec<u8>> {
         IpAddr::V4(address) => address.octets().to_vec(),
         IpAddr::V6(address) => address.octets().to_vec(),
     };
-    let network = || text.parse().ok().map(|net: IpNet| [octets(net.network()), octets(net.netmask())].concat());
+    let network = || {
+        text.parse().ok().map(|net: IpNet| [octets(net.network()), octets(net.netmask())].concat())
+    };
     let bytes = text.parse().ok().map(octets).or_else(network);
-    bytes.context(|| format!("Provided value {text} does not seem to be an IP address or network range."))
+    bytes.context(|| {
+        format!("Provided value {text} does not seem to be an IP address or network range.")
+    })
 }
 
 pub fn show(name: &GeneralName) -> String {
@@ -71,7 +78,11 @@ fn show_address(bytes: &[u8]) -> String {
         16 => bytes.chunks(2).map(hex::encode).collect::<Vec<_>>().join(":"),
         8 | 32 => {
             let (address, mask) = bytes.split_at(bytes.len() / 2);
-            format!("{}/{}", show_address(address), mask.iter().map(|it| it.count_ones()).sum::<u32>())
+            format!(
+                "{}/{}",
+                show_address(address),
+                mask.iter().map(|it| it.count_ones()).sum::<u32>()
+            )
         }
         _ => pretty_hex(bytes),
     }

@@ -28,7 +28,10 @@ pub fn literal(given: &Value) -> Result<Vec<u8>> {
             let text: String = text.split_whitespace().collect();
             let base64 = || BASE64_STANDARD.decode(text.strip_prefix("b64:").unwrap_or(&text)).ok();
             // Every DER document starts a sequence, which tells it from a path that does not exist.
-            hex::decode(&text).ok().or_else(base64).filter(|it| it.starts_with(b"0") || pem::is_pem(it))
+            hex::decode(&text)
+                .ok()
+                .or_else(base64)
+                .filter(|it| it.starts_with(b"0") || pem::is_pem(it))
         }
         _ => None,
     };
@@ -109,7 +112,8 @@ pub fn unwrap(bytes: &[u8], labels: &[&str]) -> Option<(Vec<u8>, Encoding)> {
     if !pem::is_pem(bytes) {
         return Some((bytes.into(), Encoding::Der));
     }
-    let block = pem::blocks(bytes).into_iter().find(|block| labels.contains(&block.label.as_str()))?;
+    let block =
+        pem::blocks(bytes).into_iter().find(|block| labels.contains(&block.label.as_str()))?;
     Some((block.der().ok()?, Encoding::Pem))
 }
 

@@ -17,7 +17,8 @@ use x509_cert::SubjectPublicKeyInfo;
 use crate::input::{self, Encoded, Encoding};
 use crate::pem;
 
-const PRIVATE_LABELS: &[&str] = &["PRIVATE KEY", "ENCRYPTED PRIVATE KEY", "RSA PRIVATE KEY", "EC PRIVATE KEY"];
+const PRIVATE_LABELS: &[&str] =
+    &["PRIVATE KEY", "ENCRYPTED PRIVATE KEY", "RSA PRIVATE KEY", "EC PRIVATE KEY"];
 
 /// Declares an enum with one variant for each kind of key.
 macro_rules! keys {
@@ -44,7 +45,9 @@ pub enum Unreadable {
     NeedsPassphrase,
     #[error("Private key is unencrypted. Please remove the password.")]
     NeedlessPassphrase,
-    #[error("Sylvite does not support this private key's algorithm or cipher. It reads RSA, P-256, P-384, P-521 and Ed25519 keys, in the clear or as encrypted PKCS#8.")]
+    #[error(
+        "Sylvite does not support this private key's algorithm or cipher. It reads RSA, P-256, P-384, P-521 and Ed25519 keys, in the clear or as encrypted PKCS#8."
+    )]
     Unsupported,
     #[error("Could not load PEM- or DER-encoded private key")]
     NoKey,
@@ -65,7 +68,9 @@ impl Kind {
             ("ed25519", None) => ("ed25519", None),
             ("ed25519", Some(_)) => bail!("keysize is an invalid parameter for {algo}"),
             ("ed448", _) => bail!("Sylvite does not support 'algo: ed448'"),
-            _ => bail!("Invalid algorithm specified for generating private key: {algo}. Valid: rsa, ec, ed25519"),
+            _ => bail!(
+                "Invalid algorithm specified for generating private key: {algo}. Valid: rsa, ec, ed25519"
+            ),
         };
         Ok(Self { algo, size })
     }
@@ -75,7 +80,9 @@ impl PrivateKey {
     pub fn generate(kind: Kind) -> Result<Self> {
         let rng = &mut SysRng;
         Ok(match (kind.algo, kind.size) {
-            ("rsa", Some(bits @ (2048 | 3072 | 4096))) => Self::Rsa(rsa::PrivateKey::new(rng, bits)?.into()),
+            ("rsa", Some(bits @ (2048 | 3072 | 4096))) => {
+                Self::Rsa(rsa::PrivateKey::new(rng, bits)?.into())
+            }
             ("rsa", _) => bail!("RSA key size must be either 2048, 3072 or 4096 bits."),
             ("ec", Some(256)) => Self::P256(Generate::try_generate_from_rng(rng)?),
             ("ec", Some(384)) => Self::P384(Generate::try_generate_from_rng(rng)?),
@@ -100,9 +107,9 @@ impl PrivateKey {
         let (der, encoding) = input::unwrap(bytes, PRIVATE_LABELS).ok_or(Unreadable::NoKey)?;
         let key = match (EncryptedPrivateKeyInfoRef::from_der(&der), passphrase) {
             (Ok(_), None) => Err(Unreadable::NeedsPassphrase),
-            (Ok(locked), Some(passphrase)) => {
-                Self::from_der(locked.decrypt(passphrase).map_err(|_| Unreadable::WrongPassphrase)?.as_bytes())
-            }
+            (Ok(locked), Some(passphrase)) => Self::from_der(
+                locked.decrypt(passphrase).map_err(|_| Unreadable::WrongPassphrase)?.as_bytes(),
+            ),
             (Err(_), None) => Self::from_der(&der),
             (Err(_), Some(_)) => Self::from_der(&der).and(Err(Unreadable::NeedlessPassphrase)),
         };
@@ -110,16 +117,24 @@ impl PrivateKey {
     }
 
     fn from_der(der: &[u8]) -> Result<Self, Unreadable> {
-        let rsa = rsa::PrivateKey::from_pkcs8_der(der).or_else(|_| rsa::PrivateKey::from_pkcs1_der(der));
+        let rsa =
+            rsa::PrivateKey::from_pkcs8_der(der).or_else(|_| rsa::PrivateKey::from_pkcs1_der(der));
         (rsa.ok().map(|key| Self::Rsa(key.into())))
             .or_else(|| p256::SecretKey::from_pkcs8_der(der).ok().map(Self::P256))
             .or_else(|| p384::SecretKey::from_pkcs8_der(der).ok().map(Self::P384))
             .or_else(|| p521::SecretKey::from_pkcs8_der(der).ok().map(Self::P521))
-            .or_else(|| ed25519_dalek::SigningKey::from_pkcs8_der(der).ok().map(|it| Self::Ed25519(it.into())))
+            .or_else(|| {
+                ed25519_dalek::SigningKey::from_pkcs8_der(der)
+                    .ok()
+                    .map(|it| Self::Ed25519(it.into()))
+            })
             .or_else(|| p256::SecretKey::from_sec1_der(der).ok().map(Self::P256))
             .or_else(|| p384::SecretKey::from_sec1_der(der).ok().map(Self::P384))
             .or_else(|| p521::SecretKey::from_sec1_der(der).ok().map(Self::P521))
-            .ok_or_else(|| PrivateKeyInfoRef::from_der(der).map_or(Unreadable::NoKey, |_| Unreadable::Unsupported))
+            .ok_or_else(|| {
+                PrivateKeyInfoRef::from_der(der)
+                    .map_or(Unreadable::NoKey, |_| Unreadable::Unsupported)
+            })
     }
 
     /// As PKCS#8.
@@ -130,13 +145,16 @@ impl PrivateKey {
             Self::P384(key) => key.to_pkcs8_der(),
             Self::P521(key) => key.to_pkcs8_der(),
             // Without its public half: OpenSSL before 3.5 cannot read a key that has it.
-            Self::Ed25519(key) => KeypairBytes { secret_key: key.to_bytes(), public_key: None }.to_pkcs8_der(),
+            Self::Ed25519(key) => {
+                KeypairBytes { secret_key: key.to_bytes(), public_key: None }.to_pkcs8_der()
+            }
         }?;
         let Some(passphrase) = passphrase else {
             return Ok(encoding.wrap("PRIVATE KEY", plain.as_bytes().into()));
         };
         let cipher = pbes2::Parameters::generate_pbkdf2(&mut SysRng)?;
-        let locked = PrivateKeyInfoRef::from_der(plain.as_bytes())?.encrypt_with_params(cipher, passphrase)?;
+        let locked = PrivateKeyInfoRef::from_der(plain.as_bytes())?
+            .encrypt_with_params(cipher, passphrase)?;
         Ok(encoding.wrap("ENCRYPTED PRIVATE KEY", locked.as_bytes().into()))
     }
 
@@ -154,21 +172,29 @@ impl PrivateKey {
 impl PublicKey {
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         let der = input::unwrap(bytes, &["PUBLIC KEY", "RSA PUBLIC KEY"]);
-        der.and_then(|(der, _)| Self::from_der(&der)).ok_or_else(|| input::unreadable(bytes, "public key"))
+        der.and_then(|(der, _)| Self::from_der(&der))
+            .ok_or_else(|| input::unreadable(bytes, "public key"))
     }
 
     pub fn of(info: &SubjectPublicKeyInfo) -> Result<Self> {
-        let unsupported = || format!("Sylvite does not support this public key of type {}", info.algorithm.oid);
+        let unsupported =
+            || format!("Sylvite does not support this public key of type {}", info.algorithm.oid);
         Self::from_der(&info.to_der()?).context(unsupported)
     }
 
     fn from_der(der: &[u8]) -> Option<Self> {
-        let rsa = rsa::PublicKey::from_public_key_der(der).ok().or_else(|| rsa::PublicKey::from_pkcs1_der(der).ok());
+        let rsa = rsa::PublicKey::from_public_key_der(der)
+            .ok()
+            .or_else(|| rsa::PublicKey::from_pkcs1_der(der).ok());
         (rsa.map(|key| Self::Rsa(key.into())))
             .or_else(|| p256::PublicKey::from_public_key_der(der).ok().map(Self::P256))
             .or_else(|| p384::PublicKey::from_public_key_der(der).ok().map(Self::P384))
             .or_else(|| p521::PublicKey::from_public_key_der(der).ok().map(Self::P521))
-            .or_else(|| ed25519_dalek::VerifyingKey::from_public_key_der(der).ok().map(|it| Self::Ed25519(it.into())))
+            .or_else(|| {
+                ed25519_dalek::VerifyingKey::from_public_key_der(der)
+                    .ok()
+                    .map(|it| Self::Ed25519(it.into()))
+            })
     }
 
     pub fn info(&self) -> Result<SubjectPublicKeyInfo> {

@@ -22,7 +22,11 @@ mod text;
 use api::{Module, Probe, Result, bail};
 
 /// The execution functions.
-pub static MODULES: &[Module] = &[functions::create::MODULE.available_if(is_wanted),functions::pem::MODULE.available_if(is_wanted),functions::read::MODULE.available_if(is_wanted)];
+pub static MODULES: &[Module] = &[
+    functions::create::MODULE.available_if(is_wanted),
+    functions::pem::MODULE.available_if(is_wanted),
+    functions::read::MODULE.available_if(is_wanted),
+];
 
 /// The states.
 pub static STATES: &[Module] = &[states::MODULE.available_if(is_wanted)];

@@ -39,14 +39,22 @@ const RFC_4514_NAMES: [&str; 8] = ["C", "ST", "L", "STREET", "O", "OU", "CN", "U
 pub fn parse(written: &Value) -> Result<Name> {
     let parts: Result<Vec<Rdn>> = match written {
         Value::Str(text) => {
-            let parts: RdnSequence = text.parse().ok().context(|| format!("Failed parsing rfc4514 dirName string: {text}"))?;
+            let parts: RdnSequence = text
+                .parse()
+                .ok()
+                .context(|| format!("Failed parsing rfc4514 dirName string: {text}"))?;
             parts.iter().map(retyped).collect()
         }
-        Value::List(parts) | Value::Tuple(parts) => parts.iter().map(|it| parse_part(&it.to_string())).collect(),
+        Value::List(parts) | Value::Tuple(parts) => {
+            parts.iter().map(|it| parse_part(&it.to_string())).collect()
+        }
         Value::Map(map) => {
-            let given = ATTRIBUTES.iter().filter_map(|(name, oid, _)| Some((*oid, map.get(*name)?)));
+            let given =
+                ATTRIBUTES.iter().filter_map(|(name, oid, _)| Some((*oid, map.get(*name)?)));
             let given = given.filter(|(_, value)| !value.is_null());
-            given.map(|(oid, value)| Ok(vec![attribute(oid, &value.to::<String>()?)?].try_into()?)).collect()
+            given
+                .map(|(oid, value)| Ok(vec![attribute(oid, &value.to::<String>()?)?].try_into()?))
+                .collect()
         }
         _ => bail!("Need string, list or dict to parse distinguished names"),
     };
@@ -55,7 +63,8 @@ pub fn parse(written: &Value) -> Result<Name> {
 
 pub fn parse_part(text: &str) -> Result<Rdn> {
     let parts: Option<RdnSequence> = text.parse().ok();
-    let only = parts.as_ref().filter(|parts| parts.len() == 1).and_then(|parts| parts.iter().next());
+    let only =
+        parts.as_ref().filter(|parts| parts.len() == 1).and_then(|parts| parts.iter().next());
     retyped(only.context(|| format!("Failed parsing rdn string: {text}"))?)
 }
 
@@ -79,7 +88,8 @@ pub fn text_of(value: &Any) -> String {
     if value.tag() != Tag::BmpString {
         return String::from_utf8_lossy(value.value()).into();
     }
-    let units: Vec<_> = value.value().as_chunks().0.iter().map(|pair| u16::from_be_bytes(*pair)).collect();
+    let units: Vec<_> =
+        value.value().as_chunks().0.iter().map(|pair| u16::from_be_bytes(*pair)).collect();
     String::from_utf16_lossy(&units)
 }
 
@@ -92,9 +102,15 @@ pub fn show(name: &Name) -> String {
 
 pub fn show_part(part: &Rdn) -> String {
     let shown = |it: &Attribute| {
-        let known = ATTRIBUTES.iter().find(|(name, oid, _)| *oid == it.oid && RFC_4514_NAMES.contains(name));
+        let known = ATTRIBUTES
+            .iter()
+            .find(|(name, oid, _)| *oid == it.oid && RFC_4514_NAMES.contains(name));
         let name = known.map(|known| known.0).or((it.oid == DOMAIN_COMPONENT).then_some("DC"));
-        format!("{}={}", name.map_or_else(|| it.oid.to_string(), Into::into), escaped(&text_of(&it.value)))
+        format!(
+            "{}={}",
+            name.map_or_else(|| it.oid.to_string(), Into::into),
+            escaped(&text_of(&it.value))
+        )
     };
     part.iter().map(shown).collect::<Vec<_>>().join("+")
 }
@@ -136,6 +152,8 @@ mod tests {
         let names = [string.into(), list!["C=DE", r"O=Acme\, Inc.", "CN=www"], attributes.into()];
         let names = names.map(|written| parse(&written).unwrap());
         assert!(names.iter().all(|name| *name == names[0] && show(name) == string));
-        assert!(parse(&map! { "C" => "Germany" }.into()).is_err() && parse(&"nonsense".into()).is_err());
+        assert!(
+            parse(&map! { "C" => "Germany" }.into()).is_err() && parse(&"nonsense".into()).is_err()
+        );
     }
 }

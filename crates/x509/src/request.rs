@@ -20,9 +20,22 @@ use crate::{input, name};
 
 /// What the arguments other than attributes and extensions are called.
 const ARGUMENTS: &[&str] = &[
-    "copypath", "csr", "days_valid", "digest", "minions", "not_after", "not_before", "prepend_cn",
-    "private_key", "private_key_passphrase", "public_key", "serial_number", "signing_cert",
-    "signing_private_key", "signing_private_key_passphrase", "subject",
+    "copypath",
+    "csr",
+    "days_valid",
+    "digest",
+    "minions",
+    "not_after",
+    "not_before",
+    "prepend_cn",
+    "private_key",
+    "private_key_passphrase",
+    "public_key",
+    "serial_number",
+    "signing_cert",
+    "signing_private_key",
+    "signing_private_key_passphrase",
+    "subject",
 ];
 
 /// Salt 3008's default.
@@ -49,7 +62,8 @@ impl Draft {
 impl Request {
     /// Gives the arguments their present names, and warns of any that mean nothing here.
     pub fn new(arguments: Map, place: Place) -> Result<Self> {
-        let arguments: Map = arguments.into_iter().map(|(name, it)| (present_name(&name.to_string()), it)).collect();
+        let arguments: Map =
+            arguments.into_iter().map(|(name, it)| (present_name(&name.to_string()), it)).collect();
         for (name, _) in arguments.iter().filter(|(_, value)| !value.is_null()) {
             let name = name.to_string();
             let is_known = ARGUMENTS.contains(&name.as_str())
@@ -84,7 +98,9 @@ impl Request {
     }
 
     pub fn subject(&self) -> Result<Name> {
-        name::parse(self.given("subject").filter(|it| it.is_truthy()).unwrap_or(&self.0.clone().into()))
+        name::parse(
+            self.given("subject").filter(|it| it.is_truthy()).unwrap_or(&self.0.clone().into()),
+        )
     }
 
     /// The key to be certified, unless it is to come from the `csr`.
@@ -107,11 +123,17 @@ impl Request {
             })?,
         };
         let issuer = authority.as_ref().map(|authority| &authority.contents);
-        let parties = Parties { subject_key: Some(&key), issuer_key: Some(issuer.map_or(&key, |it| &it.key)), issuer };
+        let parties = Parties {
+            subject_key: Some(&key),
+            issuer_key: Some(issuer.map_or(&key, |it| &it.key)),
+            issuer,
+        };
         let mut extensions = extension::build_all(Place::Certificate, &self.0, &parties)?;
         let asked = csr.as_ref().map(csr::extensions).transpose()?.unwrap_or_default();
         // An argument without a value keeps the extension out, as a policy may want.
-        for kind in KINDS.iter().filter(|kind| kind.fits(Place::Request) && !self.0.contains_key(kind.name)) {
+        for kind in
+            KINDS.iter().filter(|kind| kind.fits(Place::Request) && !self.0.contains_key(kind.name))
+        {
             extensions.extend(asked.iter().find(|it| it.extn_id == kind.oid).cloned());
         }
         Ok(Draft { subject: self.subject()?, key, extensions, authority })
@@ -139,7 +161,9 @@ impl Request {
 
     fn pen(&self) -> Result<Pen> {
         let key = self.private_key("signing_private_key")?.ok_or_else(|| {
-            Error::invocation("Creating a certificate locally at least requires a signing private key.")
+            Error::invocation(
+                "Creating a certificate locally at least requires a signing private key.",
+            )
         })?;
         Ok(Pen { key, digest: self.digest()? })
     }
@@ -149,7 +173,9 @@ impl Request {
     }
 
     fn validity(&self) -> Result<Validity> {
-        let time = |name, days| self.get::<String>(name)?.map_or_else(|| in_days(days), |it| parse_time(&it));
+        let time = |name, days| {
+            self.get::<String>(name)?.map_or_else(|| in_days(days), |it| parse_time(&it))
+        };
         let (start, end) = (time("not_before", 0.0)?, time("not_after", self.days_valid()?)?);
         if end.to_unix_duration() < start.to_unix_duration() {
             bail!("The not valid after date must be after the not valid before date.");

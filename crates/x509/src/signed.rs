@@ -27,11 +27,26 @@ pub enum Digest {
 macro_rules! with_hash {
     ($digest:expr, $hash:ident => $body:expr) => {
         match $digest {
-            Digest::Sha1 => { type $hash = sha1::Sha1; $body }
-            Digest::Sha224 => { type $hash = sha2::Sha224; $body }
-            Digest::Sha256 => { type $hash = sha2::Sha256; $body }
-            Digest::Sha384 => { type $hash = sha2::Sha384; $body }
-            Digest::Sha512 => { type $hash = sha2::Sha512; $body }
+            Digest::Sha1 => {
+                type $hash = sha1::Sha1;
+                $body
+            }
+            Digest::Sha224 => {
+                type $hash = sha2::Sha224;
+                $body
+            }
+            Digest::Sha256 => {
+                type $hash = sha2::Sha256;
+                $body
+            }
+            Digest::Sha384 => {
+                type $hash = sha2::Sha384;
+                $body
+            }
+            Digest::Sha512 => {
+                type $hash = sha2::Sha512;
+                $body
+            }
         }
     };
 }
@@ -44,7 +59,9 @@ impl Digest {
             "sha256" => Self::Sha256,
             "sha384" => Self::Sha384,
             "sha512" => Self::Sha512,
-            _ => bail!("Invalid value '{name}' for digest. Valid: sha1, sha224, sha256, sha384, sha512"),
+            _ => bail!(
+                "Invalid value '{name}' for digest. Valid: sha1, sha224, sha256, sha384, sha512"
+            ),
         })
     }
 
@@ -80,7 +97,8 @@ pub struct Pen {
 impl Pen {
     pub fn algorithm(&self) -> Result<AlgorithmIdentifier> {
         let algo = self.key.public().kind().algo;
-        let scheme = SCHEMES.iter().find(|it| it.2 == algo && it.3.is_none_or(|it| it == self.digest));
+        let scheme =
+            SCHEMES.iter().find(|it| it.2 == algo && it.3.is_none_or(|it| it == self.digest));
         let oid = scheme.context(|| format!("A key of type {algo} cannot sign"))?.0;
         Ok(AlgorithmIdentifier { oid, parameters: (algo == "rsa").then(Any::null) })
     }
@@ -88,7 +106,11 @@ impl Pen {
     pub fn sign<T: Contents>(&self, contents: T) -> Result<Signed<T>> {
         let message = contents.to_der()?;
         let signature = BitString::from_bytes(&self.signature(&message)?)?;
-        let envelope = Envelope { contents: Any::from_der(&message)?, algorithm: self.algorithm()?, signature };
+        let envelope = Envelope {
+            contents: Any::from_der(&message)?,
+            algorithm: self.algorithm()?,
+            signature,
+        };
         Ok(Signed { contents, envelope })
     }
 
@@ -96,7 +118,8 @@ impl Pen {
         macro_rules! ecdsa {
             ($curve:ident, $key:expr, $size:literal) => {{
                 let hash = self.digest.padded(message, $size);
-                let signature: $curve::ecdsa::Signature = $curve::ecdsa::SigningKey::from($key).sign_prehash(&hash)?;
+                let signature: $curve::ecdsa::Signature =
+                    $curve::ecdsa::SigningKey::from($key).sign_prehash(&hash)?;
                 signature.to_der().as_bytes().to_vec()
             }};
         }
@@ -140,7 +163,8 @@ impl<T: Contents> Signed<T> {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<(Self, Encoding)> {
-        let decoded = input::unwrap(bytes, T::LABELS).and_then(|(der, how)| Some((Self::from_der(&der)?, how)));
+        let decoded = input::unwrap(bytes, T::LABELS)
+            .and_then(|(der, how)| Some((Self::from_der(&der)?, how)));
         decoded.ok_or_else(|| input::unreadable(bytes, T::NOUN))
     }
 
@@ -170,25 +194,34 @@ impl<T: Contents> Signed<T> {
     }
 
     pub fn is_signed_by(&self, signer: &SubjectPublicKeyInfo) -> Result<bool> {
-        let unsupported = || format!("Sylvite does not support the signature algorithm {}", self.algorithm_name());
+        let unsupported = || {
+            format!("Sylvite does not support the signature algorithm {}", self.algorithm_name())
+        };
         let (_, algo, digest) = self.scheme().context(unsupported)?;
         let (key, message) = (PublicKey::of(signer)?, self.envelope.contents.to_der()?);
-        let (digest, signature) = (digest.unwrap_or(Digest::Sha512), self.envelope.signature.raw_bytes());
+        let (digest, signature) =
+            (digest.unwrap_or(Digest::Sha512), self.envelope.signature.raw_bytes());
         macro_rules! ecdsa {
             ($curve:ident, $key:expr, $size:literal) => {
                 $curve::ecdsa::Signature::from_der(signature).is_ok_and(|signature| {
                     let hash = digest.padded(&message, $size);
-                    $curve::ecdsa::VerifyingKey::from($key).verify_prehash(&hash, &signature).is_ok()
+                    $curve::ecdsa::VerifyingKey::from($key)
+                        .verify_prehash(&hash, &signature)
+                        .is_ok()
                 })
             };
         }
         Ok(match &key {
             _ if key.kind().algo != algo => false,
-            PublicKey::Rsa(key) => with_hash!(digest, Hash => key.pkcs1v15_verify::<Hash>(&message, signature).is_ok()),
+            PublicKey::Rsa(key) => {
+                with_hash!(digest, Hash => key.pkcs1v15_verify::<Hash>(&message, signature).is_ok())
+            }
             PublicKey::P256(key) => ecdsa!(p256, key, 32),
             PublicKey::P384(key) => ecdsa!(p384, key, 48),
             PublicKey::P521(key) => ecdsa!(p521, key, 64),
-            PublicKey::Ed25519(key) => signature.try_into().is_ok_and(|it| key.verify(&message, &it).is_ok()),
+            PublicKey::Ed25519(key) => {
+                signature.try_into().is_ok_and(|it| key.verify(&message, &it).is_ok())
+            }
         })
     }
 }

@@ -58,17 +58,20 @@ pub fn show_serial(serial: &SerialNumber) -> String {
 }
 
 pub fn parse_time(text: &str) -> Result<Time> {
-    let time = jiff::civil::DateTime::strptime(TIME_FORMAT, text).and_then(|it| TimeZone::UTC.to_timestamp(it));
+    let time = jiff::civil::DateTime::strptime(TIME_FORMAT, text)
+        .and_then(|it| TimeZone::UTC.to_timestamp(it));
     time_of(time.ok().context(|| format!("'{text}' is not a time like 2030-01-31 23:59:00"))?)
 }
 
 pub fn in_days(days: f64) -> Result<Time> {
-    let later = SignedDuration::try_from_secs_f64(days * 86_400.0).and_then(|it| Timestamp::now().checked_add(it));
+    let later = SignedDuration::try_from_secs_f64(days * 86_400.0)
+        .and_then(|it| Timestamp::now().checked_add(it));
     time_of(later.context(|| format!("{days} days from now"))?)
 }
 
 fn time_of(time: Timestamp) -> Result<Time> {
-    let seconds = u64::try_from(time.as_second()).ok().context(|| "Times before 1970 are not supported")?;
+    let seconds =
+        u64::try_from(time.as_second()).ok().context(|| "Times before 1970 are not supported")?;
     Ok(DateTime::from_unix_duration(Duration::from_secs(seconds))?.into())
 }
 
@@ -90,12 +93,16 @@ mod tests {
         let shown = |written: Value| parse_serial(&written).ok().map(|serial| show_serial(&serial));
         assert_eq!(shown(200.into()).unwrap(), "C8");
         assert_eq!(shown("00:ff:01".into()).unwrap(), "FF:01");
-        assert_eq!([shown((-1).into()), shown("xyz".into()), shown("11".repeat(30).into())], [None, None, None]);
+        assert_eq!(
+            [shown((-1).into()), shown("xyz".into()), shown("11".repeat(30).into())],
+            [None, None, None]
+        );
     }
 
     #[test]
     fn times_change_their_encoding_in_2050() {
-        let [near, far] = ["2049-12-31 23:59:59", "2050-01-01 00:00:00"].map(|it| parse_time(it).unwrap());
+        let [near, far] =
+            ["2049-12-31 23:59:59", "2050-01-01 00:00:00"].map(|it| parse_time(it).unwrap());
         assert!(matches!((near, far), (Time::UtcTime(_), Time::GeneralTime(_))));
         assert_eq!(show_time(far), "2050-01-01 00:00:00");
         assert!(in_days(1e30).is_err());

@@ -8,7 +8,8 @@ use value::Value;
 use x509_cert::ext::pkix::constraints::name::GeneralSubtree;
 use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::ext::pkix::{
-    AccessDescription, AuthorityKeyIdentifier, BasicConstraints, KeyUsage, NameConstraints, PolicyConstraints,
+    AccessDescription, AuthorityKeyIdentifier, BasicConstraints, KeyUsage, NameConstraints,
+    PolicyConstraints,
 };
 
 use super::written::{Written, position};
@@ -18,8 +19,15 @@ use crate::{general_name, key};
 
 /// In the order of their bits.
 pub const KEY_USAGES: [&str; 9] = [
-    "digitalSignature", "nonRepudiation", "keyEncipherment", "dataEncipherment", "keyAgreement",
-    "keyCertSign", "cRLSign", "encipherOnly", "decipherOnly",
+    "digitalSignature",
+    "nonRepudiation",
+    "keyEncipherment",
+    "dataEncipherment",
+    "keyAgreement",
+    "keyCertSign",
+    "cRLSign",
+    "encipherOnly",
+    "decipherOnly",
 ];
 
 pub const PURPOSES: &[(&str, ObjectIdentifier)] = &[
@@ -47,13 +55,19 @@ pub const ACCESS_METHODS: &[(&str, ObjectIdentifier)] = &[
 pub const TLS_FEATURES: [(&str, u16); 2] = [("status_request", 5), ("status_request_v2", 17)];
 
 fn named_or_dotted(table: &[(&str, ObjectIdentifier)], word: &str) -> Result<ObjectIdentifier> {
-    table.iter().find(|(name, _)| *name == word).map_or_else(|| parse_oid(word), |known| Ok(known.1))
+    table
+        .iter()
+        .find(|(name, _)| *name == word)
+        .map_or_else(|| parse_oid(word), |known| Ok(known.1))
 }
 
 pub fn basic_constraints(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
     let fields = written.fields(&["ca", "pathlen"])?;
     // Only a plain yes makes an authority.
-    let ca = fields.get::<Option<String>>("ca")?.context(|| "it needs CA:true or CA:false")?.eq_ignore_ascii_case("true");
+    let ca = fields
+        .get::<Option<String>>("ca")?
+        .context(|| "it needs CA:true or CA:false")?
+        .eq_ignore_ascii_case("true");
     let path_len_constraint: Option<u8> = fields.get("pathlen")?;
     if path_len_constraint.is_some() && !ca {
         bail!("pathlen needs CA:true");
@@ -63,7 +77,9 @@ pub fn basic_constraints(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> 
 
 pub fn key_usage(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
     let words = written.words().collect::<Vec<_>>().join(" ");
-    let bits = words.split_whitespace().try_fold(0, |bits, word| position(&KEY_USAGES, word).map(|at| bits | 1 << at))?;
+    let bits = words
+        .split_whitespace()
+        .try_fold(0, |bits, word| position(&KEY_USAGES, word).map(|at| bits | 1 << at))?;
     Ok(KeyUsage(FlagSet::new_truncated(bits)).to_der()?)
 }
 
@@ -82,7 +98,8 @@ pub fn subject_key_identifier(written: &Written, parties: &Parties<'_>) -> Resul
 
 pub fn authority_key_identifier(written: &Written, parties: &Parties<'_>) -> Result<Vec<u8>> {
     let fields = written.fields(&["keyid", "issuer"])?;
-    let (keyid, issuer): (Option<String>, Option<String>) = (fields.get("keyid")?, fields.get("issuer")?);
+    let (keyid, issuer): (Option<String>, Option<String>) =
+        (fields.get("keyid")?, fields.get("issuer")?);
     let mut identifier = AuthorityKeyIdentifier::default();
     if keyid.is_some() {
         let stated = parties.issuer.and_then(|it| find(it.extensions(), "subjectKeyIdentifier"));
@@ -91,7 +108,8 @@ pub fn authority_key_identifier(written: &Written, parties: &Parties<'_>) -> Res
     }
     if issuer.is_some_and(|when| when == "always" || identifier.key_identifier.is_none()) {
         let authority = parties.issuer.context(|| "'issuer' needs a signing_cert")?;
-        identifier.authority_cert_issuer = Some(vec![GeneralName::DirectoryName(authority.issuer.clone())]);
+        identifier.authority_cert_issuer =
+            Some(vec![GeneralName::DirectoryName(authority.issuer.clone())]);
         identifier.authority_cert_serial_number = Some(authority.serial_number.clone());
     }
     Ok(identifier.to_der()?)
@@ -102,7 +120,9 @@ pub fn names(written: &Written, parties: &Parties<'_>) -> Result<Vec<u8>> {
     let mut names = Vec::new();
     for (kind, value) in written.pairs(':') {
         if kind == "issuer" && value == "copy" {
-            let own = parties.issuer.and_then(|it| find::<Vec<GeneralName>>(it.extensions(), "subjectAltName"));
+            let own = parties
+                .issuer
+                .and_then(|it| find::<Vec<GeneralName>>(it.extensions(), "subjectAltName"));
             names.extend(own.context(|| "the signing_cert has no subjectAltName to copy")?);
         } else {
             names.push(general_name::parse(&kind, &value)?);
@@ -114,7 +134,10 @@ pub fn names(written: &Written, parties: &Parties<'_>) -> Result<Vec<u8>> {
 pub fn authority_info_access(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
     let describe = |(method, location): (String, Value)| {
         let access_method = named_or_dotted(ACCESS_METHODS, &method)?;
-        Ok(AccessDescription { access_method, access_location: general_name::parse_joined(&location.to_string())? })
+        Ok(AccessDescription {
+            access_method,
+            access_location: general_name::parse_joined(&location.to_string())?,
+        })
     };
     Ok(written.pairs(';').into_iter().map(describe).collect::<Result<Vec<_>>>()?.to_der()?)
 }
@@ -138,10 +161,15 @@ pub fn name_constraints(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
     for (scope, names) in written.pairs(';') {
         let scope = position(&["permitted", "excluded"], &scope)?;
         for (kind, value) in Written::new(&names).pairs(':') {
-            subtrees[scope].push(GeneralSubtree { base: general_name::parse(&kind, &value)?, minimum: 0, maximum: None });
+            subtrees[scope].push(GeneralSubtree {
+                base: general_name::parse(&kind, &value)?,
+                minimum: 0,
+                maximum: None,
+            });
         }
     }
-    let [permitted_subtrees, excluded_subtrees] = subtrees.map(|it| Some(it).filter(|it| !it.is_empty()));
+    let [permitted_subtrees, excluded_subtrees] =
+        subtrees.map(|it| Some(it).filter(|it| !it.is_empty()));
     if permitted_subtrees.is_none() && excluded_subtrees.is_none() {
         bail!("it needs at least one definition");
     }
@@ -153,7 +181,8 @@ pub fn no_check(_: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
 }
 
 pub fn tls_feature(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
-    let number = |word: String| position(&TLS_FEATURES.map(|it| it.0), &word).map(|at| TLS_FEATURES[at].1);
+    let number =
+        |word: String| position(&TLS_FEATURES.map(|it| it.0), &word).map(|at| TLS_FEATURES[at].1);
     Ok(written.words().map(number).collect::<Result<Vec<_>>>()?.to_der()?)
 }
 

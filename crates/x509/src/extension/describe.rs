@@ -7,7 +7,8 @@ use value::{Map, Value, map};
 use x509_cert::ext::pkix::constraints::name::GeneralSubtree;
 use x509_cert::ext::pkix::name::GeneralNames;
 use x509_cert::ext::pkix::{
-    AccessDescription, AuthorityKeyIdentifier, BasicConstraints, KeyUsage, NameConstraints, PolicyConstraints,
+    AccessDescription, AuthorityKeyIdentifier, BasicConstraints, KeyUsage, NameConstraints,
+    PolicyConstraints,
 };
 
 use super::build::{ACCESS_METHODS, KEY_USAGES, PURPOSES, TLS_FEATURES};
@@ -15,7 +16,10 @@ use crate::general_name::{self, show_all};
 use crate::text::{pretty_hex, show_serial, show_time};
 
 fn name_in(table: &[(&str, ObjectIdentifier)], oid: ObjectIdentifier) -> String {
-    table.iter().find(|known| known.1 == oid).map_or_else(|| oid.to_string(), |known| known.0.into())
+    table
+        .iter()
+        .find(|known| known.1 == oid)
+        .map_or_else(|| oid.to_string(), |known| known.0.into())
 }
 
 pub fn basic_constraints(der: &[u8]) -> Result<Map> {
@@ -25,7 +29,8 @@ pub fn basic_constraints(der: &[u8]) -> Result<Map> {
 
 pub fn key_usage(der: &[u8]) -> Result<Map> {
     let bits = KeyUsage::from_der(der)?.0.bits();
-    let mut usages: Map = KEY_USAGES.iter().enumerate().map(|(at, name)| (*name, bits & 1 << at != 0)).collect();
+    let mut usages: Map =
+        KEY_USAGES.iter().enumerate().map(|(at, name)| (*name, bits & 1 << at != 0)).collect();
     usages.sort_keys();
     Ok(usages)
 }
@@ -77,8 +82,11 @@ pub fn number(der: &[u8]) -> Result<Map> {
 
 pub fn name_constraints(der: &[u8]) -> Result<Map> {
     let constraints = NameConstraints::from_der(der)?;
-    let show = |trees: Option<Vec<GeneralSubtree>>| show_all(trees.iter().flatten().map(|it| &it.base));
-    Ok(map! { "excluded" => show(constraints.excluded_subtrees), "permitted" => show(constraints.permitted_subtrees) })
+    let show =
+        |trees: Option<Vec<GeneralSubtree>>| show_all(trees.iter().flatten().map(|it| &it.base));
+    Ok(
+        map! { "excluded" => show(constraints.excluded_subtrees), "permitted" => show(constraints.permitted_subtrees) },
+    )
 }
 
 pub fn no_check(_: &[u8]) -> Result<Map> {
@@ -86,7 +94,9 @@ pub fn no_check(_: &[u8]) -> Result<Map> {
 }
 
 pub fn tls_feature(der: &[u8]) -> Result<Map> {
-    let name = |number: u16| TLS_FEATURES.iter().find(|it| it.1 == number).map_or(number.into(), |it| Value::from(it.0));
+    let name = |number: u16| {
+        TLS_FEATURES.iter().find(|it| it.1 == number).map_or(number.into(), |it| Value::from(it.0))
+    };
     Ok(map! { "value" => Vec::from_der(der)?.into_iter().map(name).collect::<Value>() })
 }
 

@@ -96,8 +96,13 @@ kinds! {
 }
 
 /// RFC 5280 forbids marking these as critical.
-const NEVER_CRITICAL: [&str; 5] =
-    ["subjectKeyIdentifier", "authorityKeyIdentifier", "authorityInfoAccess", "freshestCRL", "cRLNumber"];
+const NEVER_CRITICAL: [&str; 5] = [
+    "subjectKeyIdentifier",
+    "authorityKeyIdentifier",
+    "authorityInfoAccess",
+    "freshestCRL",
+    "cRLNumber",
+];
 
 impl Kind {
     pub fn fits(&self, place: Place) -> bool {
@@ -114,7 +119,8 @@ impl Kind {
 
 /// The extensions for this place that `arguments` have a value for.
 pub fn build_all(place: Place, arguments: &Map, parties: &Parties<'_>) -> Result<Vec<Extension>> {
-    let given = |kind: &'static Kind| Some((kind, arguments.get(kind.name).filter(|it| !it.is_null())?));
+    let given =
+        |kind: &'static Kind| Some((kind, arguments.get(kind.name).filter(|it| !it.is_null())?));
     let kinds = KINDS.iter().filter(|kind| kind.fits(place));
     kinds.filter_map(given).map(|(kind, value)| kind.build(value, parties)).collect()
 }
@@ -138,7 +144,9 @@ pub fn find<T: DecodeOwned>(extensions: &[Extension], name: &str) -> Option<T> {
 
 /// A state's report of those that are `added`, `changed` and `removed`, if there are any.
 pub fn differences(current: &[Extension], wanted: &[Extension]) -> Option<Map> {
-    let like = |others: &[Extension], it: &Extension| others.iter().find(|o| o.extn_id == it.extn_id).cloned();
+    let like = |others: &[Extension], it: &Extension| {
+        others.iter().find(|o| o.extn_id == it.extn_id).cloned()
+    };
     let names = |all: &[Extension], test: &dyn Fn(&Extension) -> bool| -> Value {
         all.iter().filter(|it| test(it)).map(name_in_changes).collect()
     };

@@ -14,28 +14,62 @@ use crate::name;
 
 /// By their bits in a distribution point.
 const REASON_FLAGS: [&str; 9] = [
-    "", "keyCompromise", "cACompromise", "affiliationChanged", "superseded", "cessationOfOperation",
-    "certificateHold", "privilegeWithdrawn", "aACompromise",
+    "",
+    "keyCompromise",
+    "cACompromise",
+    "affiliationChanged",
+    "superseded",
+    "cessationOfOperation",
+    "certificateHold",
+    "privilegeWithdrawn",
+    "aACompromise",
 ];
 
 /// By their codes in a list's entry.
 const REASON_CODES: [&str; 11] = [
-    "unspecified", "keyCompromise", "cACompromise", "affiliationChanged", "superseded",
-    "cessationOfOperation", "certificateHold", "", "removeFromCRL", "privilegeWithdrawn", "aACompromise",
+    "unspecified",
+    "keyCompromise",
+    "cACompromise",
+    "affiliationChanged",
+    "superseded",
+    "cessationOfOperation",
+    "certificateHold",
+    "",
+    "removeFromCRL",
+    "privilegeWithdrawn",
+    "aACompromise",
 ];
 
 pub fn build_all(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
     let point = |item: &Value| {
-        let described = if item.as_map().is_some() { item.clone() } else { map! { "fullname" => item }.into() };
-        let fields = Written::new(&described).fields(&["fullname", "relativename", "crlissuer", "reasons"])?;
+        let described =
+            if item.as_map().is_some() { item.clone() } else { map! { "fullname" => item }.into() };
+        let fields = Written::new(&described).fields(&[
+            "fullname",
+            "relativename",
+            "crlissuer",
+            "reasons",
+        ])?;
         let (distribution_point, crl_issuer) = (point_name(&fields)?, names(&fields, "crlissuer")?);
-        Ok(DistributionPoint { distribution_point, reasons: flags(&fields, "reasons")?, crl_issuer })
+        Ok(DistributionPoint {
+            distribution_point,
+            reasons: flags(&fields, "reasons")?,
+            crl_issuer,
+        })
     };
     Ok(written.items.iter().map(point).collect::<Result<Vec<_>>>()?.to_der()?)
 }
 
 pub fn build_issuing(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
-    let known = ["fullname", "relativename", "onlysomereasons", "onlyuser", "onlyCA", "onlyAA", "indirectCRL"];
+    let known = [
+        "fullname",
+        "relativename",
+        "onlysomereasons",
+        "onlyuser",
+        "onlyCA",
+        "onlyAA",
+        "indirectCRL",
+    ];
     let fields = written.fields(&known)?;
     let point = IssuingDistributionPoint {
         distribution_point: point_name(&fields)?,
@@ -56,19 +90,25 @@ pub fn build_reason(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
 fn point_name(fields: &Fields) -> Result<Option<DistributionPointName>> {
     Ok(match (names(fields, "fullname")?, fields.get::<Option<String>>("relativename")?) {
         (Some(_), Some(_)) => bail!("a point has a fullname or a relativename, not both"),
-        (None, Some(part)) => Some(DistributionPointName::NameRelativeToCRLIssuer(name::parse_part(&part)?)),
+        (None, Some(part)) => {
+            Some(DistributionPointName::NameRelativeToCRLIssuer(name::parse_part(&part)?))
+        }
         (full, None) => full.map(DistributionPointName::FullName),
     })
 }
 
 fn names(fields: &Fields, field: &str) -> Result<Option<GeneralNames>> {
     let written: OneOrMany<String> = fields.get(field)?;
-    (!written.is_empty()).then(|| written.iter().map(|it| general_name::parse_joined(it)).collect()).transpose()
+    (!written.is_empty())
+        .then(|| written.iter().map(|it| general_name::parse_joined(it)).collect())
+        .transpose()
 }
 
 fn flags(fields: &Fields, field: &str) -> Result<Option<ReasonFlags>> {
     let words: OneOrMany<String> = fields.get(field)?;
-    let bits = words.iter().try_fold(0, |bits, word| position(&REASON_FLAGS, word).map(|at| bits | 1 << at))?;
+    let bits = words
+        .iter()
+        .try_fold(0, |bits, word| position(&REASON_FLAGS, word).map(|at| bits | 1 << at))?;
     Ok((bits != 0).then(|| ReasonFlags::new_truncated(bits)))
 }
 
@@ -108,7 +148,9 @@ pub fn describe_reason(der: &[u8]) -> Result<Map> {
 fn show_point_name(name: Option<DistributionPointName>) -> (Value, Option<String>) {
     match name {
         Some(DistributionPointName::FullName(names)) => (show_all(&names), None),
-        Some(DistributionPointName::NameRelativeToCRLIssuer(part)) => (show_all([]), Some(name::show_part(&part))),
+        Some(DistributionPointName::NameRelativeToCRLIssuer(part)) => {
+            (show_all([]), Some(name::show_part(&part)))
+        }
         None => (show_all([]), None),
     }
 }

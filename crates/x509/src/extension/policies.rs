@@ -24,7 +24,8 @@ struct NoticeReference {
 pub fn build(written: &Written, _: &Parties<'_>) -> Result<Vec<u8>> {
     let policy = |(identifier, qualifiers): (String, Value)| {
         let qualifiers = qualifiers.as_list().unwrap_or_default().iter().map(qualifier);
-        let policy_qualifiers = Some(qualifiers.collect::<Result<Vec<_>>>()?).filter(|it| !it.is_empty());
+        let policy_qualifiers =
+            Some(qualifiers.collect::<Result<Vec<_>>>()?).filter(|it| !it.is_empty());
         Ok(PolicyInformation { policy_identifier: parse_oid(&identifier)?, policy_qualifiers })
     };
     Ok(written.pairs(':').into_iter().map(policy).collect::<Result<Vec<_>>>()?.to_der()?)
@@ -40,15 +41,22 @@ fn qualifier(written: &Value) -> Result<PolicyQualifierInfo> {
     let utf8 = |text: String| Any::new(Tag::Utf8String, text.into_bytes());
     let (numbers, mut notice) = (fields.get::<OneOrMany<u64>>("noticeNumbers")?.0, Vec::new());
     if !numbers.is_empty() {
-        notice.push(Any::encode_from(&NoticeReference { organization: utf8(fields.get("organization")?)?, numbers })?);
+        notice.push(Any::encode_from(&NoticeReference {
+            organization: utf8(fields.get("organization")?)?,
+            numbers,
+        })?);
     }
     notice.extend(fields.get::<Option<String>>("text")?.map(utf8).transpose()?);
-    Ok(PolicyQualifierInfo { policy_qualifier_id: USER_NOTICE, qualifier: Some(Any::encode_from(&notice)?) })
+    Ok(PolicyQualifierInfo {
+        policy_qualifier_id: USER_NOTICE,
+        qualifier: Some(Any::encode_from(&notice)?),
+    })
 }
 
 pub fn describe(der: &[u8]) -> Result<Map> {
     let policy = |policy: PolicyInformation| {
-        let qualifiers = policy.policy_qualifiers.into_iter().flatten().filter_map(|it| it.qualifier);
+        let qualifiers =
+            policy.policy_qualifiers.into_iter().flatten().filter_map(|it| it.qualifier);
         let qualifiers = qualifiers.map(|it| describe_qualifier(&it)).collect::<Result<Value>>()?;
         Ok(map! { policy.policy_identifier.to_string() => qualifiers })
     };
@@ -59,8 +67,10 @@ fn describe_qualifier(qualifier: &Any) -> Result<Map> {
     if qualifier.tag() != Tag::Sequence {
         return Ok(map! { "practice_statement" => text_of(qualifier) });
     }
-    let (references, texts): (Vec<_>, Vec<_>) =
-        qualifier.decode_as::<Vec<Any>>()?.into_iter().partition(|part| part.tag() == Tag::Sequence);
+    let (references, texts): (Vec<_>, Vec<_>) = qualifier
+        .decode_as::<Vec<Any>>()?
+        .into_iter()
+        .partition(|part| part.tag() == Tag::Sequence);
     let reference = references.first().map(Any::decode_as::<NoticeReference>).transpose()?;
     Ok(map! {
         // Salt's spelling, which scripts match.

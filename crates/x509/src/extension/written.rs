@@ -16,14 +16,24 @@ impl Written {
         let mut items: Vec<Value> = match value {
             Value::Str(text) => {
                 // The comma after it is optional.
-                let text = text.strip_prefix(CRITICAL).map_or(text.to_string(), |rest| format!("{CRITICAL},{rest}"));
-                text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Value::from).collect()
+                let text = text
+                    .strip_prefix(CRITICAL)
+                    .map_or(text.to_string(), |rest| format!("{CRITICAL},{rest}"));
+                text.split(',')
+                    .map(str::trim)
+                    .filter(|item| !item.is_empty())
+                    .map(Value::from)
+                    .collect()
             }
             Value::List(items) | Value::Tuple(items) => items.to_vec(),
-            Value::Map(map) => map.iter().map(|(key, value)| map! { key => value }.into()).collect(),
+            Value::Map(map) => {
+                map.iter().map(|(key, value)| map! { key => value }.into()).collect()
+            }
             single => vec![single.clone()],
         };
-        let critical = items.iter().any(|it| *it == CRITICAL || it.get(CRITICAL).is_some_and(Value::is_truthy));
+        let critical = items
+            .iter()
+            .any(|it| *it == CRITICAL || it.get(CRITICAL).is_some_and(Value::is_truthy));
         items.retain(|item| *item != CRITICAL && item.get(CRITICAL).is_none());
         Self { critical, items }
     }
@@ -35,7 +45,9 @@ impl Written {
     /// Each `key:value` and each map's entries. A key that stands alone is `True`.
     pub fn pairs(&self, separator: char) -> Vec<(String, Value)> {
         let of = |item: &Value| match (item, item.to_string().split_once(separator)) {
-            (Value::Map(map), _) => map.iter().map(|(key, value)| (key.to_string(), value.clone())).collect(),
+            (Value::Map(map), _) => {
+                map.iter().map(|(key, value)| (key.to_string(), value.clone())).collect()
+            }
             (_, Some((key, value))) => vec![(key.trim().into(), value.trim().into())],
             (_, None) => vec![(item.to_string(), true.into())],
         };
@@ -63,6 +75,10 @@ impl Fields {
 
 /// The position of `word` in a table of names.
 pub fn position(names: &[&str], word: &str) -> Result<usize> {
-    let valid = || names.iter().copied().filter(|name| !name.is_empty()).collect::<Vec<_>>().join(", ");
-    names.iter().position(|name| *name == word).context(|| format!("'{word}' is none of {}", valid()))
+    let valid =
+        || names.iter().copied().filter(|name| !name.is_empty()).collect::<Vec<_>>().join(", ");
+    names
+        .iter()
+        .position(|name| *name == word)
+        .context(|| format!("'{word}' is none of {}", valid()))
 }

@@ -39,7 +39,11 @@ impl Destination {
 }
 
 /// Makes a private key: `rsa` of 2048, 3072 or 4096 bits, `ec` of 256, 384 or 521, or `ed25519`.
-#[function("x509.create_private_key", unsupported("pkcs12_encryption_compat"), inert("cipher", "verbose", "text"))]
+#[function(
+    "x509.create_private_key",
+    unsupported("pkcs12_encryption_compat"),
+    inert("cipher", "verbose", "text")
+)]
 fn create_private_key(
     cx: &Ctx,
     #[default("rsa")] algo: String,
@@ -56,7 +60,10 @@ fn create_private_key(
 
 /// Makes a certificate, here or on `ca_server`. Further keyword arguments describe it, as in the
 /// state `x509.certificate_managed`.
-#[function("x509.create_certificate", unsupported("pkcs12_passphrase", "pkcs12_encryption_compat", "pkcs12_friendlyname"))]
+#[function(
+    "x509.create_certificate",
+    unsupported("pkcs12_passphrase", "pkcs12_encryption_compat", "pkcs12_friendlyname")
+)]
 fn create_certificate(
     cx: &Ctx,
     #[flatten] authority: Authority,
@@ -68,7 +75,9 @@ fn create_certificate(
 ) -> Result<Value> {
     let encoding = Encoding::named(&encoding, Encoding::ALL)?;
     if let Some(path) = destination.path.as_ref().filter(|path| !overwrite && path.is_file()) {
-        return Ok(format!("The file at {} exists and overwrite was set to false", path.display()).into());
+        return Ok(
+            format!("The file at {} exists and overwrite was set to false", path.display()).into()
+        );
     }
     let rest = append_certs.iter().map(certificate::load).collect::<Result<_>>()?;
     let first = authority.issue(cx, &Request::new(arguments, Place::Certificate)?)?;
@@ -94,7 +103,11 @@ fn create_csr(
 
 /// Makes a revocation list.
 #[function("x509.create_crl", inert("text"))]
-fn create_crl(cx: &Ctx, #[flatten] request: ListRequest, #[flatten] destination: Destination) -> Result<Value> {
+fn create_crl(
+    cx: &Ctx,
+    #[flatten] request: ListRequest,
+    #[flatten] destination: Destination,
+) -> Result<Value> {
     let encoding = Encoding::named(&request.encoding, Encoding::PLAIN)?;
     destination.deliver(cx, "CRL", request.issue(None, 1)?.encode(encoding)?)
 }
@@ -110,13 +123,21 @@ fn encode_private_key(
     raw: bool,
 ) -> Result<Value> {
     let key = PrivateKey::load(&private_key, private_key_passphrase.as_deref())?;
-    Ok(key.encode(Encoding::named(&encoding, Encoding::PLAIN)?, passphrase.as_deref())?.into_value(raw))
+    Ok(key
+        .encode(Encoding::named(&encoding, Encoding::PLAIN)?, passphrase.as_deref())?
+        .into_value(raw))
 }
 
 /// Returns a certificate, and any others after it, as `pem`, `der`, `pkcs7_pem` or `pkcs7_der`.
 #[function(
     "x509.encode_certificate",
-    unsupported("private_key", "private_key_passphrase", "pkcs12_passphrase", "pkcs12_encryption_compat", "pkcs12_friendlyname")
+    unsupported(
+        "private_key",
+        "private_key_passphrase",
+        "pkcs12_passphrase",
+        "pkcs12_encryption_compat",
+        "pkcs12_friendlyname"
+    )
 )]
 fn encode_certificate(
     _: &Probe,
@@ -132,23 +153,40 @@ fn encode_certificate(
 
 /// Returns a signing request as `pem` or `der`.
 #[function("x509.encode_csr")]
-fn encode_csr(_: &Probe, csr: Value, #[default("pem")] encoding: String, raw: bool) -> Result<Value> {
+fn encode_csr(
+    _: &Probe,
+    csr: Value,
+    #[default("pem")] encoding: String,
+    raw: bool,
+) -> Result<Value> {
     Ok(Csr::load(&csr)?.encode(Encoding::named(&encoding, Encoding::PLAIN)?)?.into_value(raw))
 }
 
 /// Returns a revocation list as `pem` or `der`.
 #[function("x509.encode_crl")]
-fn encode_crl(_: &Probe, crl: Value, #[default("pem")] encoding: String, raw: bool) -> Result<Value> {
+fn encode_crl(
+    _: &Probe,
+    crl: Value,
+    #[default("pem")] encoding: String,
+    raw: bool,
+) -> Result<Value> {
     Ok(Crl::load(&crl)?.encode(Encoding::named(&encoding, Encoding::PLAIN)?)?.into_value(raw))
 }
 
 /// Returns a signing policy of this minion's, or without its secrets one of `ca_server`'s.
 #[function("x509.get_signing_policy")]
-fn get_signing_policy(cx: &Ctx, signing_policy: Option<String>, ca_server: Option<String>) -> Result<Map> {
+fn get_signing_policy(
+    cx: &Ctx,
+    signing_policy: Option<String>,
+    ca_server: Option<String>,
+) -> Result<Map> {
     let is_remote = ca_server.is_some();
     let mut policy = Authority { ca_server, signing_policy }.policy(cx)?;
     if let Some(authority) = policy.given("signing_cert").filter(|_| is_remote) {
-        policy.0.insert("signing_cert", certificate::load(authority)?.encode(Encoding::Pem)?.into_value(false));
+        policy.0.insert(
+            "signing_cert",
+            certificate::load(authority)?.encode(Encoding::Pem)?.into_value(false),
+        );
     }
     Ok(policy.0)
 }
@@ -156,7 +194,12 @@ fn get_signing_policy(cx: &Ctx, signing_policy: Option<String>, ca_server: Optio
 /// Signs a certificate for the minion that calls it through `peer`, within a signing policy.
 /// Returns `data`, or else `errors`.
 #[function("x509.sign_remote_certificate", open)]
-fn sign_remote_certificate(cx: &Ctx, signing_policy: String, kwargs: Map, get_signing_policy_only: bool) -> Result<Map> {
+fn sign_remote_certificate(
+    cx: &Ctx,
+    signing_policy: String,
+    kwargs: Map,
+    get_signing_policy_only: bool,
+) -> Result<Map> {
     Ok(match policy::serve(cx, &signing_policy, kwargs, get_signing_policy_only) {
         Ok(data) => map! { "data" => data, "errors" => list![] },
         Err(error) => map! { "data" => (), "errors" => list![error.to_string()] },

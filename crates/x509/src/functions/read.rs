@@ -75,11 +75,18 @@ fn public_key_in(given: &Value, passphrase: Option<&str>) -> Result<SubjectPubli
     let bytes = input::bytes(given)?;
     let certified = || Some(Chain::decode(&bytes).ok()?.0.first.contents.key);
     let requested = || Some(Csr::decode(&bytes).ok()?.0.contents.public_key);
-    if let Some(key) = PublicKey::decode(&bytes).and_then(|it| it.info()).ok().or_else(certified).or_else(requested) {
+    if let Some(key) = PublicKey::decode(&bytes)
+        .and_then(|it| it.info())
+        .ok()
+        .or_else(certified)
+        .or_else(requested)
+    {
         return Ok(key);
     }
     match PrivateKey::decode(&bytes, passphrase) {
-        Err(Unreadable::NoKey) => None.context(|| "Could not load key as certificate, public key, private key or CSR"),
+        Err(Unreadable::NoKey) => {
+            None.context(|| "Could not load key as certificate, public key, private key or CSR")
+        }
         private => private?.0.public().info(),
     }
 }
@@ -92,14 +99,24 @@ fn get_public_key(_: &Probe, key: Value, passphrase: Option<String>) -> Result<S
 
 /// Returns a private key's size in bits, or `None` for a kind that has only one size.
 #[function("x509.get_private_key_size")]
-fn get_private_key_size(_: &Probe, private_key: Value, passphrase: Option<String>) -> Result<Option<usize>> {
+fn get_private_key_size(
+    _: &Probe,
+    private_key: Value,
+    passphrase: Option<String>,
+) -> Result<Option<usize>> {
     Ok(PrivateKey::load(&private_key, passphrase.as_deref())?.public().kind().size)
 }
 
 /// Tells whether a private key belongs to a public key, a certificate or a request.
 #[function("x509.verify_private_key")]
-fn verify_private_key(_: &Probe, private_key: Value, public_key: Value, passphrase: Option<String>) -> Result<bool> {
-    Ok(PrivateKey::load(&private_key, passphrase.as_deref())?.public().info()? == public_key_in(&public_key, None)?)
+fn verify_private_key(
+    _: &Probe,
+    private_key: Value,
+    public_key: Value,
+    passphrase: Option<String>,
+) -> Result<bool> {
+    Ok(PrivateKey::load(&private_key, passphrase.as_deref())?.public().info()?
+        == public_key_in(&public_key, None)?)
 }
 
 /// Tells whether a certificate was signed by this key, or without one by its own.
@@ -110,7 +127,10 @@ fn verify_signature(
     signing_pub_key: Option<Value>,
     signing_pub_key_passphrase: Option<String>,
 ) -> Result<bool> {
-    let signer = public_key_in(signing_pub_key.as_ref().unwrap_or(&certificate), signing_pub_key_passphrase.as_deref())?;
+    let signer = public_key_in(
+        signing_pub_key.as_ref().unwrap_or(&certificate),
+        signing_pub_key_passphrase.as_deref(),
+    )?;
     certificate::load(&certificate)?.is_signed_by(&signer)
 }
 

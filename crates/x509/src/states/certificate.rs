@@ -14,7 +14,10 @@ use crate::text::{is_within, parse_serial};
 
 /// Keeps a certificate in a file, and has it signed anew when it differs or is about to expire.
 #[derive(Args)]
-#[args(state = "x509.certificate_managed", unsupported("pkcs12_passphrase", "pkcs12_encryption_compat", "pkcs12_friendlyname"))]
+#[args(
+    state = "x509.certificate_managed",
+    unsupported("pkcs12_passphrase", "pkcs12_encryption_compat", "pkcs12_friendlyname")
+)]
 pub struct CertificateManaged {
     /// The file.
     name: String,
@@ -93,31 +96,53 @@ impl Terms {
 impl State for CertificateManaged {
     fn plan(&self, _: &Probe) -> Result<Plan<'_>> {
         let (file, others) = ManagedFile::split(&self.name, &self.others);
-        let request = Request::new(self.terms.to_map().into_iter().chain(others).collect(), Place::Certificate)?;
+        let request = Request::new(
+            self.terms.to_map().into_iter().chain(others).collect(),
+            Place::Certificate,
+        )?;
         let encoding = Encoding::named(&self.encoding, Encoding::ALL)?;
-        Ok(Plan::delegate(move |cx| file.manage(cx, "certificate", |it| self.examine(cx, it, &request, encoding))))
+        Ok(Plan::delegate(move |cx| {
+            file.manage(cx, "certificate", |it| self.examine(cx, it, &request, encoding))
+        }))
     }
 }
 
 impl CertificateManaged {
-    fn examine<'a>(&'a self, cx: &'a Ctx, content: Option<&[u8]>, request: &'a Request, encoding: Encoding) -> Result<Finding<'a>> {
+    fn examine<'a>(
+        &'a self,
+        cx: &'a Ctx,
+        content: Option<&[u8]>,
+        request: &'a Request,
+        encoding: Encoding,
+    ) -> Result<Finding<'a>> {
         // A dry run must not need what earlier states have yet to make.
-        let appended = || self.append_certs.iter().map(certificate::load).collect::<Result<Vec<_>>>();
+        let appended =
+            || self.append_certs.iter().map(certificate::load).collect::<Result<Vec<_>>>();
         let current = content.and_then(|bytes| Chain::decode(bytes).ok());
         let mut found = anew(&self.name, content);
         if let Some((Chain { first, rest }, found_in)) = &current {
             found = changes([
                 (*found_in != encoding, "encoding", encoding.name().into()),
-                (is_within(first.contents.validity.not_after, self.days_remaining)?, "expiration", true.into()),
+                (
+                    is_within(first.contents.validity.not_after, self.days_remaining)?,
+                    "expiration",
+                    true.into(),
+                ),
                 (*rest != appended()?, "additional_certs", true.into()),
             ]);
-            found.extend(compare(first, &policy::under(self.authority.policy(cx)?, request.clone()))?);
+            found.extend(compare(
+                first,
+                &policy::under(self.authority.policy(cx)?, request.clone()),
+            )?);
         }
         let replaces = current.is_some();
-        let kept = current.map(|it| it.0.first).filter(|_| only(&found, &["encoding", "additional_certs"]));
+        let kept = current
+            .map(|it| it.0.first)
+            .filter(|_| only(&found, &["encoding", "additional_certs"]));
         let make = move || {
             let rest = appended()?;
-            Chain { first: kept.map_or_else(|| self.authority.issue(cx, request), Ok)?, rest }.encode(encoding)
+            Chain { first: kept.map_or_else(|| self.authority.issue(cx, request), Ok)?, rest }
+                .encode(encoding)
         };
         Ok(Finding { changes: found, replaces, make: Box::new(make) })
     }
@@ -126,12 +151,17 @@ impl CertificateManaged {
 fn compare(current: &Certificate, request: &Request) -> Result<Map> {
     let (wanted, body) = (request.draft()?, &current.contents);
     let serial = request.given("serial_number").map(parse_serial).transpose()?;
-    let signer = wanted.authority.as_ref().map(|authority| current.is_signed_by(&authority.contents.key));
+    let signer =
+        wanted.authority.as_ref().map(|authority| current.is_signed_by(&authority.contents.key));
     let (subject, issuer) = (name::show(&wanted.subject), name::show(wanted.issuer()));
     let extensions = extension::differences(body.extensions(), &wanted.extensions);
     Ok(changes([
         (current.has_other_digest(request.digest()?), "digest", request.given("digest").into()),
-        (serial.is_some_and(|it| it != body.serial_number), "serial_number", request.given("serial_number").into()),
+        (
+            serial.is_some_and(|it| it != body.serial_number),
+            "serial_number",
+            request.given("serial_number").into(),
+        ),
         (wanted.key != body.key, "private_key", true.into()),
         (signer.transpose()? == Some(false), "signing_private_key", true.into()),
         (name::show(&body.subject) != subject, "subject_name", subject.into()),

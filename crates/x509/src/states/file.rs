@@ -9,9 +9,26 @@ use crate::input::Encoded;
 
 /// The arguments that are passed on to `file.managed`.
 const FILE_ARGUMENTS: &[&str] = &[
-    "attrs", "backup", "check_cmd", "create", "dir_mode", "encoding_errors", "file_encoding",
-    "follow_symlinks", "group", "makedirs", "mode", "selinux", "tmp_dir", "tmp_ext", "user",
-    "win_deny_perms", "win_inheritance", "win_owner", "win_perms", "win_perms_reset",
+    "attrs",
+    "backup",
+    "check_cmd",
+    "create",
+    "dir_mode",
+    "encoding_errors",
+    "file_encoding",
+    "follow_symlinks",
+    "group",
+    "makedirs",
+    "mode",
+    "selinux",
+    "tmp_dir",
+    "tmp_ext",
+    "user",
+    "win_deny_perms",
+    "win_inheritance",
+    "win_owner",
+    "win_perms",
+    "win_perms_reset",
 ];
 
 /// How a file's content differs from what is wanted, and how to make that.
@@ -31,7 +48,8 @@ impl<'a> ManagedFile<'a> {
     /// Takes the file's arguments out of a state's keywords, and gives the rest.
     pub fn split(name: &'a str, keywords: &Map) -> (Self, Map) {
         let written = keywords.iter().filter(|(name, _)| !name.to_string().starts_with("__"));
-        let (ours, rest): (Map, Map) = written.partition(|(name, _)| FILE_ARGUMENTS.iter().any(|it| *name == it));
+        let (ours, rest): (Map, Map) =
+            written.partition(|(name, _)| FILE_ARGUMENTS.iter().any(|it| *name == it));
         let mut arguments = ours;
         if let Some(encoding) = arguments.remove("file_encoding") {
             arguments.insert("encoding", encoding);
@@ -50,7 +68,8 @@ impl<'a> ManagedFile<'a> {
 
     /// Without contents it sees only to the owner and the mode. No diff is shown, for keys' sake.
     pub fn run(&self, cx: &Ctx, contents: Option<Value>) -> Result<Outcome> {
-        let args = Args::from(self.arguments.clone()).with("name", self.name).with("show_changes", false);
+        let args =
+            Args::from(self.arguments.clone()).with("name", self.name).with("show_changes", false);
         let args = match contents {
             Some(contents) => args.with("contents", contents),
             None => args.with("replace", false),
@@ -59,11 +78,21 @@ impl<'a> ManagedFile<'a> {
     }
 
     /// `examine` is given the file's content, if there is a file. `noun` is what it holds.
-    pub fn manage<'f>(&self, cx: &Ctx, noun: &str, examine: impl FnOnce(Option<&[u8]>) -> Result<Finding<'f>>) -> Result<Outcome> {
+    pub fn manage<'f>(
+        &self,
+        cx: &Ctx,
+        noun: &str,
+        examine: impl FnOnce(Option<&[u8]>) -> Result<Finding<'f>>,
+    ) -> Result<Outcome> {
         let settled = Outcome::success(format!("The {noun} is in the correct state"));
-        let (preview, path) = (self.run(&cx.scoped(|scope| scope.test = true), None)?, Path::new(self.name));
+        let (preview, path) =
+            (self.run(&cx.scoped(|scope| scope.test = true), None)?, Path::new(self.name));
         if preview.failed() {
-            return Ok(self.with_run(cx, Outcome::failure("Problem while testing file.managed changes, see its output"), preview));
+            return Ok(self.with_run(
+                cx,
+                Outcome::failure("Problem while testing file.managed changes, see its output"),
+                preview,
+            ));
         }
         if !path.exists() && !self.switch("create") {
             return Ok(self.with_run(cx, settled, preview));
@@ -74,17 +103,23 @@ impl<'a> ManagedFile<'a> {
         let (outcome, run) = if finding.changes.is_empty() {
             (settled, if preview.changed() { self.run(cx, None)? } else { preview })
         } else if cx.scope.test {
-            (Outcome::pending(format!("The {noun} would have been {verb}")).with_changes(finding.changes), preview)
+            (
+                Outcome::pending(format!("The {noun} would have been {verb}"))
+                    .with_changes(finding.changes),
+                preview,
+            )
         } else {
             let contents = match (finding.make)()? {
                 Encoded::Text(text) => text.into(),
                 Encoded::Binary(bytes) => Value::bytes(bytes),
             };
-            let done = Outcome::success(format!("The {noun} has been {verb}")).with_changes(finding.changes);
+            let done = Outcome::success(format!("The {noun} has been {verb}"))
+                .with_changes(finding.changes);
             (done, self.run(cx, Some(contents))?)
         };
         let action = if finding.replaces { "update" } else { "create" };
-        let failure = || Outcome::failure(format!("Could not {action} file, see file.managed output"));
+        let failure =
+            || Outcome::failure(format!("Could not {action} file, see file.managed output"));
         Ok(self.with_run(cx, if run.failed() { failure() } else { outcome }, run))
     }
 
@@ -97,7 +132,10 @@ impl<'a> ManagedFile<'a> {
     fn with_run(&self, cx: &Ctx, outcome: Outcome, run: Outcome) -> Outcome {
         let id = cx.scope.state.as_ref().and_then(|state| state.low().get("__id__").cloned());
         let mut run = run.into_map(self.name.into());
-        run.insert("low", map! { "name" => self.name, "state" => "file", "__id__" => id, "fun" => "managed" });
+        run.insert(
+            "low",
+            map! { "name" => self.name, "state" => "file", "__id__" => id, "fun" => "managed" },
+        );
         outcome.with_extra("sub_state_run", list![run])
     }
 }

@@ -9,7 +9,11 @@ use crate::key::{Kind, PrivateKey, Unreadable};
 
 /// Keeps a private key in a file, by default with mode 0400.
 #[derive(Args)]
-#[args(state = "x509.private_key_managed", unsupported("pkcs12_encryption_compat"), inert("cipher", "verbose", "text"))]
+#[args(
+    state = "x509.private_key_managed",
+    unsupported("pkcs12_encryption_compat"),
+    inert("cipher", "verbose", "text")
+)]
 pub struct PrivateKeyManaged {
     /// The file.
     name: String,
@@ -42,32 +46,52 @@ impl State for PrivateKeyManaged {
         }
         let kind = Kind::named(&self.algo, self.bits.or(self.keysize))?;
         let encoding = Encoding::named(&self.encoding, Encoding::PLAIN)?;
-        Ok(Plan::delegate(move |cx| file.manage(cx, "private key", |content| self.examine(content, kind, encoding))))
+        Ok(Plan::delegate(move |cx| {
+            file.manage(cx, "private key", |content| self.examine(content, kind, encoding))
+        }))
     }
 }
 
 impl PrivateKeyManaged {
-    fn examine(&self, content: Option<&[u8]>, kind: Kind, encoding: Encoding) -> Result<Finding<'_>> {
+    fn examine(
+        &self,
+        content: Option<&[u8]>,
+        kind: Kind,
+        encoding: Encoding,
+    ) -> Result<Finding<'_>> {
         let (changes, current) = match content {
             None => (map! { "created" => &self.name }, None),
             Some(_) if self.new => (map! { "replaced" => &self.name }, None),
             Some(bytes) => self.compare(bytes, kind, encoding)?,
         };
         let kept = current.filter(|_| only(&changes, &["encoding", "passphrase"]));
-        let make = move || kept.map_or_else(|| PrivateKey::generate(kind), Ok)?.encode(encoding, self.passphrase.as_deref());
+        let make = move || {
+            kept.map_or_else(|| PrivateKey::generate(kind), Ok)?
+                .encode(encoding, self.passphrase.as_deref())
+        };
         Ok(Finding { changes, replaces: content.is_some(), make: Box::new(make) })
     }
 
-    fn compare(&self, bytes: &[u8], wanted: Kind, encoding: Encoding) -> Result<(Map, Option<PrivateKey>)> {
+    fn compare(
+        &self,
+        bytes: &[u8],
+        wanted: Kind,
+        encoding: Encoding,
+    ) -> Result<(Map, Option<PrivateKey>)> {
         let decoded = PrivateKey::decode(bytes, self.passphrase.as_deref());
         let lacks_passphrase = matches!(decoded, Err(Unreadable::NeedlessPassphrase));
-        let (key, found_in) = match if lacks_passphrase { PrivateKey::decode(bytes, None) } else { decoded } {
-            Ok(found) => found,
-            // A key that only we cannot read is not to be thrown away.
-            Err(why) if !self.overwrite || why == Unreadable::Unsupported => return Err(refusal(why)),
-            Err(Unreadable::NoKey) => return Ok((map! { "created" => &self.name }, None)),
-            Err(_) => return Ok((map! { "passphrase" => true, "created" => &self.name }, None)),
-        };
+        let (key, found_in) =
+            match if lacks_passphrase { PrivateKey::decode(bytes, None) } else { decoded } {
+                Ok(found) => found,
+                // A key that only we cannot read is not to be thrown away.
+                Err(why) if !self.overwrite || why == Unreadable::Unsupported => {
+                    return Err(refusal(why));
+                }
+                Err(Unreadable::NoKey) => return Ok((map! { "created" => &self.name }, None)),
+                Err(_) => {
+                    return Ok((map! { "passphrase" => true, "created" => &self.name }, None));
+                }
+            };
         let found = key.public().kind();
         let changes = changes([
             (lacks_passphrase, "passphrase", true.into()),

@@ -30,7 +30,9 @@ impl State for CrlManaged {
     fn plan(&self, _: &Probe) -> Result<Plan<'_>> {
         let file = ManagedFile::strict(&self.name, &self.others)?;
         let encoding = Encoding::named(&self.request.encoding, Encoding::PLAIN)?;
-        Ok(Plan::delegate(move |cx| file.manage(cx, "certificate revocation list", |it| self.examine(it, encoding))))
+        Ok(Plan::delegate(move |cx| {
+            file.manage(cx, "certificate revocation list", |it| self.examine(it, encoding))
+        }))
     }
 }
 
@@ -51,11 +53,17 @@ impl CrlManaged {
 
     fn compare(&self, current: &Crl, has_other_encoding: bool) -> Result<Map> {
         let (wanted, days) = (self.request.issue(Some(current), 0)?, self.days_remaining);
-        let is_due = days > 0.0 && current.contents.next_update.map_or(Ok(true), |next| is_within(next, days))?;
-        let (issuer, revocations) = (name::show(&wanted.contents.issuer), revocations(current, &wanted));
+        let is_due = days > 0.0
+            && current.contents.next_update.map_or(Ok(true), |next| is_within(next, days))?;
+        let (issuer, revocations) =
+            (name::show(&wanted.contents.issuer), revocations(current, &wanted));
         let extensions = extension::differences(crl::extensions(current), crl::extensions(&wanted));
         Ok(changes([
-            (current.has_other_digest(Digest::named(&self.request.digest)?), "digest", self.request.digest.as_str().into()),
+            (
+                current.has_other_digest(Digest::named(&self.request.digest)?),
+                "digest",
+                self.request.digest.as_str().into(),
+            ),
             (has_other_encoding, "encoding", self.request.encoding.as_str().into()),
             (is_due, "expiration", true.into()),
             (name::show(&current.contents.issuer) != issuer, "issuer_name", issuer.into()),
@@ -68,7 +76,9 @@ impl CrlManaged {
 
 fn revocations(current: &Crl, wanted: &Crl) -> Map {
     let (old, new) = (crl::entries_by_serial(current), crl::entries_by_serial(wanted));
-    let serials = |list, test: &dyn Fn(&String) -> bool| -> Value { crl::entries(list).map(|it| it.0).filter(test).collect() };
+    let serials = |list, test: &dyn Fn(&String) -> bool| -> Value {
+        crl::entries(list).map(|it| it.0).filter(test).collect()
+    };
     map! {
         "added" => serials(wanted, &|serial| !old.contains_key(serial)),
         "changed" => serials(wanted, &|serial| old.get(serial).is_some_and(|entry| Some(entry) != new.get(serial))),

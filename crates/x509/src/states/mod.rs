@@ -38,6 +38,8 @@ struct PemManaged {
 impl State for PemManaged {
     fn plan(&self, _: &Probe) -> Result<Plan<'_>> {
         let file = ManagedFile::strict(&self.name, &self.others)?;
-        Ok(Plan::delegate(move |cx| file.run(cx, Some(crate::functions::pem::entry(&self.text, None)?.into()))))
+        Ok(Plan::delegate(move |cx| {
+            file.run(cx, Some(crate::functions::pem::entry(&self.text, None)?.into()))
+        }))
     }
 }

@@ -46,11 +46,16 @@ impl State for CsrManaged {
             file.manage(cx, "certificate signing request", |content| {
                 let current = content.and_then(|bytes| Csr::decode(bytes).ok());
                 let changes = match &current {
-                    Some((current, found_in)) => compare(current, &request, (*found_in != encoding).then_some(encoding))?,
+                    Some((current, found_in)) => {
+                        compare(current, &request, (*found_in != encoding).then_some(encoding))?
+                    }
                     None => anew(&self.name, content),
                 };
-                let (replaces, kept) = (current.is_some(), current.filter(|_| only(&changes, &["encoding"])));
-                let make = || kept.map_or_else(|| csr::create(&request), |kept| Ok(kept.0))?.encode(encoding);
+                let (replaces, kept) =
+                    (current.is_some(), current.filter(|_| only(&changes, &["encoding"])));
+                let make = || {
+                    kept.map_or_else(|| csr::create(&request), |kept| Ok(kept.0))?.encode(encoding)
+                };
                 Ok(Finding { changes, replaces, make: Box::new(make) })
             })
         }))
