@@ -61,6 +61,22 @@ pub fn is_true(value: &Value) -> bool {
     }
 }
 
+/// Text that `False` or nothing switches off, such as a template engine or a backup's suffix.
+#[derive(Clone, Default)]
+pub struct Switchable(Option<String>);
+
+impl Switchable {
+    pub fn get(&self) -> Option<&str> {
+        self.0.as_deref()
+    }
+}
+
+impl FromValue for Switchable {
+    fn from_value(value: Value) -> Result<Self, ConvertError> {
+        value.is_truthy().then(|| value.to()).transpose().map(Self)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use value::{list, map};

@@ -3,11 +3,13 @@
 pub mod account;
 pub mod arguments;
 pub mod diff;
+pub mod edit;
 pub mod encoding;
 pub mod file;
 pub mod http;
 pub mod net;
 pub mod package;
+pub mod patch;
 pub mod process;
 pub mod source;
 pub mod url;

@@ -1,6 +1,7 @@
 //! Groups of arguments that several file states take.
 
 use api::{Args, Probe, Result};
+pub use host::arguments::Switchable;
 use host::file::{Mode, Permissions};
 use value::{ConvertError, FromValue, Map, Value};
 
@@ -85,22 +86,6 @@ impl Variables {
     pub fn over(&self, mut supplied: Map) -> Map {
         supplied.extend(self.defaults.iter().chain(&self.context));
         supplied
-    }
-}
-
-/// Text that `False` or nothing switches off, such as a template engine or a backup's suffix.
-#[derive(Clone, Default)]
-pub struct Switchable(Option<String>);
-
-impl Switchable {
-    pub fn get(&self) -> Option<&str> {
-        self.0.as_deref()
-    }
-}
-
-impl FromValue for Switchable {
-    fn from_value(value: Value) -> Result<Self, ConvertError> {
-        value.is_truthy().then(|| value.to()).transpose().map(Self)
     }
 }
 

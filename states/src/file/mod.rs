@@ -2,15 +2,26 @@
 
 mod accumulated;
 pub(crate) mod args;
+mod cache;
 mod clean;
 mod directory;
+mod edit;
+mod formats;
 mod inline;
+mod keyvalue;
 mod managed;
 pub(crate) mod origin;
+mod patch;
 mod placement;
 mod presence;
 mod recurse;
+mod serialize;
+mod special;
 mod symlink;
+mod texts;
+mod tidy;
+mod toml;
+mod transfer;
 mod tree;
 
 use api::{Module, Outcome, Plan};
@@ -26,6 +37,27 @@ pub const MODULE: Module = Module::new("file", &[
     symlink::Symlink::STATE,
     recurse::Recurse::STATE,
     accumulated::Accumulated::STATE,
+    edit::Replace::STATE,
+    edit::BlockReplace::STATE,
+    edit::Line::STATE,
+    edit::Comment::STATE,
+    edit::Uncomment::STATE,
+    texts::Append::STATE,
+    texts::Prepend::STATE,
+    keyvalue::KeyValue::STATE,
+    serialize::Serialize::STATE,
+    patch::Patch::STATE,
+    transfer::Copy::STATE,
+    transfer::Rename::STATE,
+    transfer::Hardlink::STATE,
+    special::Touch::STATE,
+    special::Mknod::STATE,
+    special::Decode::STATE,
+    tidy::Tidied::STATE,
+    tidy::Pruned::STATE,
+    tidy::RetentionSchedule::STATE,
+    cache::Cached::STATE,
+    cache::NotCached::STATE,
 ]);
 
 /// The same plan, with whatever it reports passed through `adjust`.

@@ -127,6 +127,9 @@ impl<'a> Placement<'a> {
         preview.extra.extend(cosmetic.then_some(("skip_req", true)));
         let extra = preview.extra.clone();
         Ok(Plan::change(preview, move |cx| {
+            if let Some(refusal) = self.check(cx)? {
+                return Ok(refusal);
+            }
             self.update(cx, changes.contains_key("diff"))?;
             Ok(Outcome { extra, ..self.updated(changes) })
         }))
@@ -143,6 +146,9 @@ impl<'a> Placement<'a> {
             None => map! { "newfile" => &self.name },
         });
         Ok(Plan::change(preview, move |cx| {
+            if let Some(refusal) = self.check(cx)? {
+                return Ok(refusal);
+            }
             let mut outcome = match self.provenance {
                 Provenance::Nothing => Outcome::success("Empty file")
                     .with_changes(map! { "new" => format!("file {} created", self.name) }),
@@ -155,7 +161,6 @@ impl<'a> Placement<'a> {
 
     fn create(&self, cx: &Ctx) -> Result<Map> {
         let path = &self.present.path;
-        self.check(cx)?;
         if !file::parent(path).is_dir() {
             let Some(parents) = &self.parents else {
                 bail!("Parent directory not present: {}", file::parent(path).display());
@@ -174,7 +179,6 @@ impl<'a> Placement<'a> {
 
     fn update(&self, cx: &Ctx, new_content: bool) -> Result<()> {
         let path = &self.present.path;
-        self.check(cx)?;
         if !new_content {
             return self.permissions.apply(cx, path, true).map(drop);
         }
@@ -192,17 +196,20 @@ impl<'a> Placement<'a> {
         Permissions { flags, label, ..Permissions::default() }.apply(cx, &self.present.path, true)
     }
 
-    fn check(&self, cx: &Ctx) -> Result<()> {
+    /// The outcome, if `check_cmd` refuses the new file.
+    fn check(&self, cx: &Ctx) -> Result<Option<Outcome>> {
         let Writing { check_cmd, tmp_dir, tmp_ext, .. } = self.writing;
         if check_cmd.iter().all(String::is_empty) {
-            return Ok(());
+            return Ok(None);
         }
         let trial = Scratch::new(cx, &self.content, tmp_dir.as_deref(), tmp_ext)?;
         if let Some(status) = &self.present.status {
             Permissions::of(status).apply(cx, trial.path(), true)?;
         }
         self.permissions.with_mode(self.permissions.mode).apply(cx, trial.path(), true)?;
-        check_cmd.iter().try_for_each(|command| run_check(cx, command, trial.path()))
+        let refusal =
+            check_cmd.iter().find_map(|command| run_check(cx, command, trial.path()).err());
+        Ok(refusal.map(|refusal| Outcome::from(refusal).with_extra("skip_watch", true)))
     }
 
     fn diff_from(&self, old: &Content) -> Result<String> {
@@ -262,6 +269,10 @@ fn run_check(cx: &Ctx, command: &str, trial: &Path) -> Result<()> {
 }
 
 impl Writing {
+    pub fn shows_changes(&self) -> bool {
+        self.show_changes
+    }
+
     fn shown(&self, cx: &Probe, diff: String) -> String {
         match (cx.config().managed_files.obfuscate_templates, self.show_changes) {
             (true, _) => "<Obfuscated Template>".into(),

@@ -63,3 +63,8 @@ fn place(cx: &Probe, path: &Path) -> PathBuf {
     let path = normalize(&Path::new("/").join(path));
     cx.config().common.cachedir.join("file_backup").join(path.strip_prefix("/").unwrap_or(&path))
 }
+
+/// For a copy beside the file, as `file.line` makes it.
+pub fn dated_suffix() -> String {
+    ZonedDateTime::now().strftime(".%Y-%m-%d-%H-%M-%S").to_string()
+}

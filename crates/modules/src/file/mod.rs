@@ -3,6 +3,7 @@
 mod backups;
 mod change;
 mod content;
+mod edit;
 mod find;
 mod inspect;
 mod owners;
@@ -53,6 +54,17 @@ pub const MODULE: Module = Module::new("file", &[
     content::CONTAINS_REGEX,
     content::CONTAINS_GLOB,
     content::GREP,
+    edit::REPLACE,
+    edit::SEARCH,
+    edit::BLOCKREPLACE,
+    edit::LINE,
+    edit::COMMENT_LINE,
+    edit::COMMENT,
+    edit::UNCOMMENT,
+    edit::APPEND,
+    edit::PREPEND,
+    edit::WRITE,
+    edit::PATCH,
     find::FIND,
     inspect::FILE_EXISTS,
     inspect::DIRECTORY_EXISTS,
