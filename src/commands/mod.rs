@@ -1,6 +1,7 @@
 //! One module a command.
 
 mod call;
+mod check;
 mod cp;
 mod declarations;
 mod exec;
@@ -14,6 +15,7 @@ use crate::cli::Command;
 #[rustfmt::skip]
 pub const ALL: &[Command] = &[
     call::COMMAND,
+    check::COMMAND,
     cp::COMMAND,
     exec::COMMAND,
     declarations::COMMAND,

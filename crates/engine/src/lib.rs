@@ -27,6 +27,7 @@ pub use high::High;
 pub use keywords::Requisite;
 pub use origin::Origin;
 pub use problems::Problems;
+pub use run::{check_listeners, has_slot, objections};
 pub use schedule::{Policy, Reason, Schedule, Step, Summary};
 pub use top::Matches;
 

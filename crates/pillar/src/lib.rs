@@ -99,7 +99,7 @@ impl Compilation<'_> {
                 source.as_map().and_then(|it| it.keys().next()).unwrap_or(source).to_string();
             if !settings.exclude_ext_pillar.contains(&name) {
                 let message =
-                    format!("Failed to load ext_pillar {name}: Sylvite does not support it");
+                    format!("Failed to load ext_pillar {name}: Sylvite does not have ext_pillar {name}");
                 self.errors.plain(Diagnostic::error(message));
             }
         }

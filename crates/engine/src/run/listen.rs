@@ -47,6 +47,22 @@ pub fn collect(graph: &Graph, results: &Map) -> (Graph, IndexMap<String, Map>) {
     (Graph::new(reactions.collect(), &[], &mut Problems::default()), mistakes)
 }
 
+/// Reports the references that lead nowhere, which a run does only at its end.
+pub fn check_listeners(graph: &Graph, problems: &mut Problems) {
+    let targets = std::cell::LazyCell::new(|| Targets::new(&graph.chunks));
+    for chunk in &graph.chunks {
+        for written in chunk.list("listen").iter().chain(chunk.list("listen_in")) {
+            let Some((module, name)) = entry(written) else { continue };
+            let name = name.to_string();
+            if targets.exact(module, &name).is_none() {
+                problems.dangling(&name, format!("Referenced state {module}: {name} does not exist"), |error| {
+                    targets.advise(error.at(chunk.origin.item(written)), module, &name)
+                });
+            }
+        }
+    }
+}
+
 fn reaction(chunk: &Chunk, order: usize) -> Chunk {
     let mut low = chunk.low.clone();
     low.retain(|name, _| !name.as_str().is_some_and(keywords::is_requisite_list));

@@ -20,7 +20,9 @@ use crate::graph::ChunkId;
 use crate::{Chunk, Graph, Policy, Reason, Requisite, Schedule, Step};
 pub use attempt::objections;
 use attempt::{Task, Trigger};
+pub use listen::check_listeners;
 use report::Report;
+pub use slots::has_slot;
 
 /// Templates recurse, and a state on a thread of its own must get as far as on the main one.
 const PARALLEL_STACK_BYTES: usize = 16 << 20;

@@ -28,7 +28,7 @@ pub fn fill(cx: &Ctx, mut args: Args) -> Result<Args> {
     Ok(args)
 }
 
-fn has_slot(value: &Value) -> bool {
+pub fn has_slot(value: &Value) -> bool {
     match value {
         Value::Str(text) => text.starts_with(PREFIX),
         Value::List(items) => items.iter().any(has_slot),
