@@ -17,6 +17,8 @@ mod problems;
 mod run;
 mod schedule;
 mod stored;
+#[cfg(test)]
+mod tests;
 pub mod top;
 pub mod tree;
 
