@@ -36,11 +36,11 @@ struct Run {
 
 impl State for Run {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
-        self.call.plan(cx)
+        self.call.plan(cx, &[])
     }
 
     fn on_watch(&self, cx: &Probe) -> Result<Option<Plan<'_>>> {
-        self.call.plan(cx).map(Some)
+        self.call.react(cx).map(Some)
     }
 }
 
@@ -58,15 +58,21 @@ impl State for Wait {
     }
 
     fn on_watch(&self, cx: &Probe) -> Result<Option<Plan<'_>>> {
-        self.call.plan(cx).map(Some)
+        self.call.react(cx).map(Some)
     }
 }
 
 impl Call {
-    fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
+    /// Salt lists two keys of its own in the result's `name`, after the functions.
+    fn react(&self, cx: &Probe) -> Result<Plan<'_>> {
+        let is_listener = cx.scope.state.as_ref().is_some_and(|it| it.low().contains_key("sfun"));
+        self.plan(cx, if is_listener { &["sfun"] } else { &["sfun", "__reqs__"] })
+    }
+
+    fn plan(&self, cx: &Probe, also_named: &[&str]) -> Result<Plan<'_>> {
         let names_function = |key: &Value| key.as_str().is_some_and(|key| key.contains('.'));
         match !self.kwargs.is_empty() && self.kwargs.keys().all(names_function) {
-            true => Ok(plan_each(cx, &self.kwargs)),
+            true => Ok(plan_each(cx, &self.kwargs, also_named)),
             false => plan_one(cx, &self.name, &self.kwargs),
         }
     }
@@ -77,8 +83,9 @@ fn function_of(key: &Value) -> &str {
     key.as_str().and_then(|key| key.split(':').next()).unwrap_or_default()
 }
 
-fn plan_each<'a>(cx: &Probe, calls: &'a Map) -> Plan<'a> {
-    let named = |outcome: Outcome| outcome.with_extra("name", calls.keys().collect::<Value>());
+fn plan_each<'a>(cx: &Probe, calls: &'a Map, also_named: &[&str]) -> Plan<'a> {
+    let name: Value = calls.keys().cloned().chain(also_named.iter().copied().map(Value::from)).collect();
+    let named = move |outcome: Outcome| outcome.with_extra("name", &name);
     let functions: Vec<_> = calls.keys().map(function_of).collect();
     let plural = |count: usize| if count > 1 { "s" } else { "" };
     let find = |name: &&'a str| {

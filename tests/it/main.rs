@@ -2,6 +2,7 @@
 //!
 //! This is the only integration test program, since each further one is another link.
 
+mod check;
 mod command_line;
 mod host;
 mod lab;

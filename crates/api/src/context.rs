@@ -3,6 +3,7 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::AtomicI32;
 
 use config::Config;
 use parking_lot::Mutex;
@@ -31,6 +32,8 @@ pub struct Scope {
     /// Pillar functions return real values, as in templates and states, and not masked ones.
     pub reveal_pillar: bool,
     pub state: Option<Arc<RunningState>>,
+    /// Where commands leave their exit code, for a guard that calls a function.
+    pub command_code: Option<Arc<AtomicI32>>,
     depth: u32,
 }
 

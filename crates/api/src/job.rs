@@ -7,6 +7,9 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use parking_lot::Mutex;
 use value::{Map, Value};
 
+/// The exit code of a job whose pillar has errors.
+pub const PILLAR_FAILURE: i32 = 5;
+
 #[derive(Default)]
 pub struct Job {
     /// Empty for work that is no job, such as compiling pillar on the master.

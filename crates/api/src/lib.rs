@@ -27,7 +27,7 @@ pub use context::{Ctx, Probe, RunningState, Scope};
 pub use diagnostic::{Diagnostic, Location, Severity, nearest};
 pub use error::{Context, Error, ErrorKind, Result};
 pub use function::{Body, Callable, Function, Module};
-pub use job::Job;
+pub use job::{Job, PILLAR_FAILURE};
 pub use macros::{Args, function};
 pub use registry::{Builtins, Kind, Lookup, Registry, Source};
 pub use services::*;

@@ -56,7 +56,7 @@ fn extend_replaces_arguments_and_adds_requisites() {
 fn an_inverse_requisite_lands_on_its_target() {
     check(
         "{a: {m.f: [name: /x]}, copy: {m.f: [source: /x]}, z: {n.f: [watch_in: [m: /x]]}}",
-        &["n.f z {'watch_in': [{'m': '/x'}]}", "m.f /x {'require': [{'n': 'z'}]}", "m.f copy {'source': '/x'}"],
+        &["m.f copy {'source': '/x'}", "n.f z {'watch_in': [{'m': '/x'}]}", "m.f /x {'require': [{'n': 'z'}]}"],
     );
 }
 

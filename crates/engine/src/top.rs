@@ -230,7 +230,8 @@ impl Reader<'_> {
     fn add(&mut self, saltenv: &str, items: &[Value], place: &Place) -> Result<()> {
         self.matches.entry(saltenv.into()).or_default();
         for (position, item) in items.iter().enumerate() {
-            let (saltenv, name) = match entry(item) {
+            let subfilter = item.get("subfilter").map(|targets| ("subfilter", targets));
+            let (saltenv, name) = match subfilter.or(entry(item)) {
                 Some(("subfilter", Value::Map(targets))) => {
                     let place = place.child(position).child("subfilter");
                     for (target, items) in targets {

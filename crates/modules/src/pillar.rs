@@ -142,6 +142,9 @@ fn items(cx: &Probe, #[flatten] selection: Selection) -> Result<Value> {
     // Masked errors would help nobody, and hold no secrets: `pillar_safe_render_error` sees to that.
     if let (Some(errors), Some(shown)) = (pillar.get("_errors"), shown.as_map_mut()) {
         shown.insert("_errors", errors);
+        if cx.is_called_directly() {
+            cx.job().set_retcode(api::PILLAR_FAILURE);
+        }
     }
     Ok(shown)
 }

@@ -7,7 +7,6 @@ use crate::high::entry;
 
 pub const COMPILE_ERROR: i32 = 1;
 pub const STATE_FAILURE: i32 = 2;
-pub const PILLAR_FAILURE: i32 = 5;
 
 /// As in Salt, a run with no states in it has failed.
 pub fn code(results: &Map, graph: &Graph) -> i32 {

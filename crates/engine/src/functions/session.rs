@@ -151,7 +151,7 @@ impl Session {
             return Ok(());
         }
         let heading = Value::from("Pillar failed to render with the following messages:");
-        Err(Stop::Answer([&heading].into_iter().chain(errors).collect(), exit::PILLAR_FAILURE))
+        Err(Stop::Answer([&heading].into_iter().chain(errors).collect(), api::PILLAR_FAILURE))
     }
 
     pub fn top_matches(&mut self) -> Stopping<Matches> {

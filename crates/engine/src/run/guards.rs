@@ -4,6 +4,8 @@
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use api::{Args, Context, Ctx, ErrorKind, Outcome, Result};
 use value::{Map, OneOrMany, Value, lookup};
@@ -130,17 +132,17 @@ fn succeeds(cx: &Ctx, command: &Value, options: &Map) -> Result<bool> {
     Ok(code == Value::Int(0))
 }
 
-/// A call holds when it returns something true and sets no exit code.
+/// A call holds when it returns something true and the last command that it ran did not fail.
 fn function_holds(cx: &Ctx, mut named: Map) -> Result<bool> {
     let function = named.remove("fun").unwrap_or_default().to_string();
     let path = named.remove("get_return").filter(Value::is_truthy);
     let positional = named.remove("args").unwrap_or_default().to::<OneOrMany<Value>>()?.0;
     let args = slots::fill(cx, Args { positional, named })?;
-    cx.job().set_retcode(0);
-    let returned = cx.call(&function, args)?;
+    let code = Arc::new(AtomicI32::new(0));
+    let returned = cx.scoped(|scope| scope.command_code = Some(code.clone())).call(&function, args)?;
     let answer = match path {
         Some(path) => lookup::traverse(&returned, &path.to_string(), ":").unwrap_or_default(),
         None => returned,
     };
-    Ok(cx.job().retcode() == 0 && answer.is_truthy())
+    Ok(code.load(Ordering::Relaxed) == 0 && answer.is_truthy())
 }

@@ -88,7 +88,7 @@ impl<'a> Schedule<'a> {
             graph,
             policy,
             progress: vec![Progress::Ahead; graph.nodes.len()],
-            unfinished_needs: graph.nodes.iter().map(|node| node.needs.len()).collect(),
+            unfinished_needs: (0..graph.nodes.len()).map(|node| waits_for(graph, node).count()).collect(),
             cursor: 0,
             released: Default::default(),
             running_in_parallel: 0,
@@ -169,8 +169,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn waits_for_one_set_aside(&self, node: NodeId) -> bool {
-        let needs = &self.graph.nodes[node].needs;
-        needs.iter().any(|&(need, _)| matches!(self.progress[need], Progress::SetAside(_)))
+        waits_for(self.graph, node).any(|need| matches!(self.progress[need], Progress::SetAside(_)))
     }
 
     fn release_if_free(&mut self, node: NodeId) {
@@ -191,6 +190,11 @@ impl<'a> Schedule<'a> {
         for (&dependent, kinds) in &self.graph.nodes[node].dependents {
             self.unfinished_needs[dependent] -= kinds.len();
             self.release_if_free(dependent);
+        }
+        let chunk = self.graph.nodes[node].chunk;
+        if chunk != node {
+            self.unfinished_needs[chunk] -= 1;
+            self.release_if_free(chunk);
         }
     }
 
@@ -233,4 +237,11 @@ impl<'a> Schedule<'a> {
         let failed = node.needs.iter().filter(|(need, _)| self.has_failed(*need));
         Reason::RequisitesFailed(failed.map(|(need, _)| self.graph.nodes[*need].chunk).collect())
     }
+}
+
+/// A node's needs, and for a previewed chunk its own preview, which may yet rule it out.
+fn waits_for(graph: &Graph, id: NodeId) -> impl Iterator<Item = NodeId> {
+    let node = &graph.nodes[id];
+    let own_preview = graph.preview(node.chunk).filter(|_| !node.is_preview);
+    node.needs.iter().map(|&(need, _)| need).chain(own_preview)
 }

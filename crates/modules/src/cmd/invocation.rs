@@ -245,6 +245,9 @@ impl Invocation {
         if cx.is_called_directly() {
             cx.job().set_retcode(failure.unwrap_or(0));
         }
+        if let Some(code) = &cx.scope.command_code {
+            code.store(failure.unwrap_or(0), std::sync::atomic::Ordering::Relaxed);
+        }
         if self.output_loglevel != "quiet" {
             if let Some(code) = failure {
                 // The arguments may hold a secret.
