@@ -25,7 +25,18 @@ const EXAMPLES: &str = "Examples:
   sylvite check -c /etc/salt --out json";
 
 /// The master's settings that decide what its minions' states and pillar compile to.
-const FROM_MASTER: &[&str] = &["file_roots", "pillar_", "ext_pillar", "renderer", "jinja_", "nodegroups", "state_top", "top_file_", "default_top", "env_order"];
+const FROM_MASTER: &[&str] = &[
+    "file_roots",
+    "pillar_",
+    "ext_pillar",
+    "renderer",
+    "jinja_",
+    "nodegroups",
+    "state_top",
+    "top_file_",
+    "default_top",
+    "env_order",
+];
 
 /// Renders and compiles a state tree, and checks its functions, arguments and requisites. It needs
 /// no master and no root, and applies nothing.
@@ -102,8 +113,12 @@ impl Flags {
     fn settings(&self, minion: &Config, master: &Config, scratch: &Path) -> Result<Map> {
         let mut settings = master.given().clone();
         let serves = minion.minion.file_client != "local";
-        settings.retain(|name, _| serves && FROM_MASTER.iter().any(|it| name.to_string().starts_with(it)));
-        for (name, folders) in [("file_roots", &self.file_root), ("pillar_roots", &self.pillar_root)] {
+        settings.retain(|name, _| {
+            serves && FROM_MASTER.iter().any(|it| name.to_string().starts_with(it))
+        });
+        for (name, folders) in
+            [("file_roots", &self.file_root), ("pillar_roots", &self.pillar_root)]
+        {
             if !folders.is_empty() {
                 let saltenv = if name == "file_roots" { &self.saltenv } else { &self.pillarenv };
                 let folders = folders.iter().map(|it| existing(it)).collect::<Result<Value>>()?;
@@ -145,7 +160,8 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
     let scratch = tempfile::tempdir().context(|| "Cannot make a temporary folder")?;
     let (minion, master) = (flags.configuration(Role::Minion)?, flags.configuration(Role::Master)?);
-    let config = Arc::new(with_id(minion.with(&flags.settings(&minion, &master, scratch.path())?)?)?);
+    let config =
+        Arc::new(with_id(minion.with(&flags.settings(&minion, &master, scratch.path())?)?)?);
     logging::start(&config.logging)?;
     let cx = Ctx::new(config.clone(), Arc::new(wiring::local_services(&config)?), Job::default());
     let request = check::Request {

@@ -84,7 +84,8 @@ fn function_of(key: &Value) -> &str {
 }
 
 fn plan_each<'a>(cx: &Probe, calls: &'a Map, also_named: &[&str]) -> Plan<'a> {
-    let name: Value = calls.keys().cloned().chain(also_named.iter().copied().map(Value::from)).collect();
+    let name: Value =
+        calls.keys().cloned().chain(also_named.iter().copied().map(Value::from)).collect();
     let named = move |outcome: Outcome| outcome.with_extra("name", &name);
     let functions: Vec<_> = calls.keys().map(function_of).collect();
     let plural = |count: usize| if count > 1 { "s" } else { "" };

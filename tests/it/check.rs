@@ -24,11 +24,13 @@ fn a_sound_tree_passes_for_the_given_grains_and_pillar_and_nothing_is_applied() 
     let state = format!("{}:\n  file.managed: [contents: {{{{ pillar.a }}}}]", target.display());
     host.write("states/web.sls", &state);
     host.write("grains.yaml", "role: web");
-    let flags = ["check", "--file-root=states", "--grains=grains.yaml", "--pillar={a: 1}", "--strict"];
+    let flags =
+        ["check", "--file-root=states", "--grains=grains.yaml", "--pillar={a: 1}", "--strict"];
     let summary = "1 state: 0 errors, 0 warnings, 0 files not checked, 0 lacking\n";
     host.run("sylvite", &flags).succeeded_with(summary);
     assert!(!target.exists());
-    host.run("sylvite", &["check"]).failed_saying(1, "No top file assigns any SLS to the minion 'it'");
+    host.run("sylvite", &["check"])
+        .failed_saying(1, "No top file assigns any SLS to the minion 'it'");
 }
 
 #[test]
@@ -86,7 +88,10 @@ fn templates_run_commands_only_when_asked() {
     host.write("states/inner.sls", &format!("{{% do salt.cmd.run('touch {}') %}}", mark.display()));
     host.write("states/outer.sls", "{% do salt.slsutil.renderer('salt://inner.sls') %}");
     host.write("pillar/top.sls", "base: {'*': [p]}");
-    host.write("pillar/p.sls", &format!("a: {{{{ salt.cmd.retcode('touch {}') }}}}", mark.display()));
+    host.write(
+        "pillar/p.sls",
+        &format!("a: {{{{ salt.cmd.retcode('touch {}') }}}}", mark.display()),
+    );
     host.write("states/needy.sls", "{{ pillar.a }}x: test.nop");
     let (code, report) = check(&host, &["--each", "*"]);
     assert_eq!((code, report["unchecked"].as_array().unwrap().len()), (0, 4), "{report:#}");

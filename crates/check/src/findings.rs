@@ -55,7 +55,8 @@ pub struct Findings {
 
 impl Findings {
     pub fn is_spotless(&self) -> bool {
-        self.lacking.is_empty() && [&self.errors, &self.warnings, &self.unchecked].iter().all(|it| it.is_empty())
+        self.lacking.is_empty()
+            && [&self.errors, &self.warnings, &self.unchecked].iter().all(|it| it.is_empty())
     }
 
     pub(crate) fn mistake(&mut self, diagnostic: Diagnostic) {
@@ -81,8 +82,14 @@ pub fn place(location: &Location) -> String {
 }
 
 /// What an error says that Sylvite lacks. Every crate words that in one of these ways.
-pub fn lack_in(message: &str) -> Option<(Lack, String)> {
-    const OPENINGS: [&str; 3] = ["Sylvite does not support ", "Sylvite does not have ", "Sylvite has no "];
+pub fn lack_in(error: &Diagnostic) -> Option<(Lack, String)> {
+    let message = &error.message;
+    if let Some((_, rest)) = message.split_once("The renderer '") {
+        let is_salts = error.hint.as_ref().is_some_and(|hint| hint.starts_with("Sylvite does not"));
+        return rest.split('\'').next().filter(|_| is_salts).map(|it| (Lack::Renderer, it.into()));
+    }
+    const OPENINGS: [&str; 3] =
+        ["Sylvite does not support ", "Sylvite does not have ", "Sylvite has no "];
     let (_, rest) = OPENINGS.iter().find_map(|opening| message.split_once(opening))?;
     let what = rest.lines().next().unwrap_or_default().trim_end_matches('.');
     let quoted: Vec<_> = what.split('\'').skip(1).step_by(2).collect();
@@ -90,7 +97,6 @@ pub fn lack_in(message: &str) -> Option<(Lack, String)> {
         [argument, function, ..] if what.starts_with("the argument") => {
             (Lack::Argument, format!("{function}: {argument}"))
         }
-        [name, ..] if what.contains("renderer") => (Lack::Renderer, name.into()),
         _ => (Lack::Feature, what.into()),
     })
 }
@@ -102,12 +108,18 @@ mod tests {
     #[test]
     fn an_error_says_what_is_lacking() {
         for (message, expected) in [
-            ("x: Sylvite does not support the argument 'a' of 'm.f'", Some((Lack::Argument, "m.f: a"))),
-            ("Sylvite does not have the renderer 'py'.\nmore", Some((Lack::Renderer, "py"))),
+            (
+                "x: Sylvite does not support the argument 'a' of 'm.f'",
+                Some((Lack::Argument, "m.f: a")),
+            ),
+            ("The renderer 'ymal' is not available", None),
             ("Sylvite does not support s3:// sources", Some((Lack::Feature, "s3:// sources"))),
             ("Jinja variable 'x' is undefined", None),
         ] {
-            assert_eq!(lack_in(message), expected.map(|(kind, name)| (kind, name.into())));
+            assert_eq!(
+                lack_in(&Diagnostic::error(message)),
+                expected.map(|(kind, name)| (kind, name.into()))
+            );
         }
     }
 }

@@ -26,8 +26,10 @@ const HARMLESS: &[&str] = &[
 
 /// Modules whose answers follow from the tree, the grains and the pillar. The others ask the host,
 /// which is not the minion.
-const HOST_INDEPENDENT: &[&str] =
-    &["config", "cp", "defaults", "grains", "hashutil", "log", "match", "pillar", "random", "slsutil", "state", "test"];
+const HOST_INDEPENDENT: &[&str] = &[
+    "config", "cp", "defaults", "grains", "hashutil", "log", "match", "pillar", "random",
+    "slsutil", "state", "test",
+];
 
 /// What templates have run into.
 #[derive(Default)]
@@ -65,13 +67,22 @@ impl Source for Guard {
         let found = self.peek(cx, kind, name);
         match &found {
             Lookup::Found(function) => {
-                let harmless = function.signature().read_only || HARMLESS.iter().any(|it| name.starts_with(it));
+                let harmless = function.signature().read_only
+                    || HARMLESS.iter().any(|it| name.starts_with(it));
                 let (function, notes) = (function.clone(), self.notes.clone());
-                return Lookup::Found(Arc::new(Guarded { function, notes, allowed: harmless || self.run_commands }));
+                return Lookup::Found(Arc::new(Guarded {
+                    function,
+                    notes,
+                    allowed: harmless || self.run_commands,
+                }));
             }
             _ if kind != Kind::Module => {}
-            Lookup::Unavailable { .. } => drop(self.notes.lock().excuses.insert(format!("'{name}'"))),
-            Lookup::Unknown if self.names.salt_has(kind, name) => drop(self.notes.lock().lacking.insert(name.into())),
+            Lookup::Unavailable { .. } => {
+                self.notes.lock().excuses.insert(format!("'{name}'"));
+            }
+            Lookup::Unknown if self.names.salt_has(kind, name) => {
+                self.notes.lock().lacking.insert(name.into());
+            }
             Lookup::Unknown => {}
         }
         found
@@ -100,10 +111,15 @@ impl Callable for Guarded {
         self.function.signature()
     }
 
+    fn is_builtin(&self) -> bool {
+        self.function.is_builtin()
+    }
+
     fn call(&self, cx: &Ctx, args: Args) -> Result<Value> {
         let name = self.signature().name;
         if !self.allowed {
-            let refusal = format!("'{name}' may change this host, so it is called only with --run-commands");
+            let refusal =
+                format!("'{name}' may change this host, so it is called only with --run-commands");
             return Err(self.excuse(Error::new(refusal)));
         }
         let asks_host = !HOST_INDEPENDENT.contains(&name.split('.').next().unwrap_or_default());

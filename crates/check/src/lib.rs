@@ -85,8 +85,10 @@ impl Checker {
             matches = engine::top::matches(&self.cx, &mut problems)?;
             if matches.values().all(Vec::is_empty) && !problems.has_errors() {
                 let id = &self.cx.config().common.id;
-                let error = Diagnostic::error(format!("No top file assigns any SLS to the minion '{id}'"));
-                problems.push(error.with_hint("name the SLS files to check, or give --id or --grains"));
+                let error =
+                    Diagnostic::error(format!("No top file assigns any SLS to the minion '{id}'"));
+                problems
+                    .push(error.with_hint("name the SLS files to check, or give --id or --grains"));
             }
             self.sort(problems.into_sorted());
         }
@@ -97,7 +99,8 @@ impl Checker {
         for (saltenv, globs) in &matches {
             for glob in globs {
                 // A top file is no SLS, though a glob takes it for one.
-                let names = index.expand(saltenv, glob)?.into_iter().filter(|it| it != "top" || glob == it);
+                let names =
+                    index.expand(saltenv, glob)?.into_iter().filter(|it| it != "top" || glob == it);
                 runs.extend(names.map(|name| Matches::from([(saltenv.clone(), vec![name])])));
             }
         }
@@ -124,7 +127,7 @@ impl Checker {
             let place = || diagnostic.location.as_ref().map(findings::place);
             if let Some(name) = notes.lacking.iter().find(|name| says(&format!("'{name}'"))) {
                 self.findings.lacks(Lack::Function, name, place);
-            } else if let Some((kind, name)) = findings::lack_in(&diagnostic.message) {
+            } else if let Some((kind, name)) = findings::lack_in(&diagnostic) {
                 self.findings.lacks(kind, &name, place);
             } else if self.pillar_is_partial && diagnostic.message.starts_with("Rendering SLS") {
                 self.findings.unchecked(diagnostic.with_hint("the pillar did not compile whole"));

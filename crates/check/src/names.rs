@@ -11,10 +11,34 @@ const SALT_NAMES: &str = include_str!("salt-names.txt");
 
 /// The folders that Salt syncs Python from, less the leading underscore.
 const PYTHON_FOLDERS: &[&str] = &[
-    "auth", "beacons", "cache", "clouds", "engines", "executors", "fileserver", "grains",
-    "log_handlers", "matchers", "modules", "output", "pillar", "proxy", "queues", "renderers",
-    "returners", "roster", "runners", "sdb", "serializers", "states", "thorium", "tokens", "tops",
-    "utils", "wheel", "wrapper",
+    "auth",
+    "beacons",
+    "cache",
+    "clouds",
+    "engines",
+    "executors",
+    "fileserver",
+    "grains",
+    "log_handlers",
+    "matchers",
+    "modules",
+    "output",
+    "pillar",
+    "proxy",
+    "queues",
+    "renderers",
+    "returners",
+    "roster",
+    "runners",
+    "sdb",
+    "serializers",
+    "states",
+    "thorium",
+    "tokens",
+    "tops",
+    "utils",
+    "wheel",
+    "wrapper",
 ];
 
 pub struct Names {
@@ -31,9 +55,11 @@ impl Names {
                 let Some((folder, stem)) = python_module(&path) else { continue };
                 findings.lacks(Lack::PythonModule, &path, || None);
                 let file = cx.files().fetch(&saltenv, &path)?;
-                let source = file.and_then(|file| std::fs::read(file.path).ok()).unwrap_or_default();
+                let source =
+                    file.and_then(|file| std::fs::read(file.path).ok()).unwrap_or_default();
                 let source = String::from_utf8_lossy(&source);
-                custom.extend(virtual_names(&source).chain([stem]).map(|name| (folder, name.into())));
+                custom
+                    .extend(virtual_names(&source).chain([stem]).map(|name| (folder, name.into())));
             }
         }
         Ok(Self { custom })
@@ -45,10 +71,24 @@ impl Names {
             || functions(kind, module).any(|known| known == function || known == "*")
     }
 
-    /// The function of Salt's that `name` is a slip for, within the same module.
+    /// Whether Salt has the module, or the same function in a module of nearly that name.
+    pub fn resembles(kind: Kind, name: &str) -> bool {
+        let module = name.split('.').next().unwrap_or_default();
+        functions(kind, module).next().is_some() || Self::nearest(kind, name).is_some()
+    }
+
+    /// The name of Salt's that `name` is a slip for, in its function or else in its module.
     pub fn nearest(kind: Kind, name: &str) -> Option<String> {
         let (module, function) = name.split_once('.')?;
-        api::nearest(function, functions(kind, module)).map(|near| format!("{module}.{near}"))
+        if let Some(near) = api::nearest(function, functions(kind, module)) {
+            return Some(format!("{module}.{near}"));
+        }
+        let lines = SALT_NAMES
+            .lines()
+            .filter_map(|line| line.strip_prefix(folder(kind))?.trim().split_once(' '));
+        let having = lines.filter(|(_, functions)| functions.split(' ').any(|it| it == function));
+        api::nearest(module, having.map(|(module, _)| module))
+            .map(|near| format!("{near}.{function}"))
     }
 }
 
@@ -58,7 +98,11 @@ fn folder(kind: Kind) -> &'static str {
 
 fn functions(kind: Kind, module: &str) -> impl Iterator<Item = &'static str> + use<> {
     let opening = format!("{} {module} ", folder(kind));
-    SALT_NAMES.lines().find_map(|line| line.strip_prefix(&opening)).into_iter().flat_map(|it| it.split(' '))
+    SALT_NAMES
+        .lines()
+        .find_map(|line| line.strip_prefix(&opening))
+        .into_iter()
+        .flat_map(|it| it.split(' '))
 }
 
 /// The folder and the file's or package's name, if `path` is a Python module.
@@ -69,7 +113,9 @@ fn python_module(path: &str) -> Option<(&'static str, &str)> {
 
 /// The text that a module assigns to `__virtualname__` or returns, as `__virtual__` may.
 fn virtual_names(source: &str) -> impl Iterator<Item = &str> {
-    let naming = |line: &&str| ["__virtualname__", "return '", "return \""].iter().any(|it| line.starts_with(it));
+    let naming = |line: &&str| {
+        ["__virtualname__", "return '", "return \""].iter().any(|it| line.starts_with(it))
+    };
     source.lines().map(str::trim).filter(naming).filter_map(|line| line.split(['\'', '"']).nth(1))
 }
 
@@ -84,5 +130,7 @@ mod tests {
         assert_eq!(["cron.present", "mysql_user.any", "mine.any"].map(has), [true; 3]);
         assert_eq!(["cron.presnet", "crone.present", "cron"].map(has), [false; 3]);
         assert_eq!(Names::nearest(Kind::State, "cron.presnet").as_deref(), Some("cron.present"));
+        assert_eq!(Names::nearest(Kind::State, "crone.present").as_deref(), Some("cron.present"));
+        assert!(!Names::resembles(Kind::State, "qvm.vm"));
     }
 }

@@ -30,7 +30,8 @@ impl Findings {
     fn write_lacking(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "Salt has these, and Sylvite lacks them:")?;
         for ((kind, name), usage) in &self.lacking {
-            let place = usage.place.as_ref().map(|place| format!("  at {place}")).unwrap_or_default();
+            let place =
+                usage.place.as_ref().map(|place| format!("  at {place}")).unwrap_or_default();
             let more = (usage.count > 1).then(|| format!(" ({} uses)", usage.count));
             writeln!(f, "  {:9} {name}{place}{}", kind.name(), more.unwrap_or_default())?;
         }
@@ -56,7 +57,11 @@ fn count(number: usize, noun: &str) -> String {
 
 impl Display for Findings {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let kinds = [("error", &self.errors), ("warning", &self.warnings), ("not checked", &self.unchecked)];
+        let kinds = [
+            ("error", &self.errors),
+            ("warning", &self.warnings),
+            ("not checked", &self.unchecked),
+        ];
         for (label, found) in kinds {
             found.keys().try_for_each(|text| writeln!(f, "{label}: {text}\n"))?;
         }

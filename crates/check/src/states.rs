@@ -16,12 +16,18 @@ impl Checker {
         let name = chunk.full_function();
         match self.guard.peek(&self.cx, Kind::State, &name) {
             Lookup::Unknown if self.names.salt_has(Kind::State, &name) => {
-                self.findings.lacks(Lack::State, &name, || chunk.origin.declaration().as_ref().map(place));
+                self.findings
+                    .lacks(Lack::State, &name, || chunk.origin.declaration().as_ref().map(place));
+            }
+            Lookup::Unknown if self.is_foreign(Kind::State, &name) => {
+                self.foreign(Lack::State, &name, || chunk.origin.declaration());
             }
             // The minion may well have what this host does not.
             Lookup::Unavailable { .. } => {
                 let all = self.cx.registry().list(&self.cx, Kind::State);
-                all.iter().filter(|it| it.name == name).for_each(|it| drop(self.known_arguments(chunk, it)));
+                all.iter()
+                    .filter(|it| it.name == name)
+                    .for_each(|it| drop(self.known_arguments(chunk, it)));
             }
             found => self.declaration(chunk, &name, found),
         }
@@ -31,7 +37,8 @@ impl Checker {
         let objections = engine::objections(&self.cx, chunk).err().unwrap_or_default();
         let is_callable = objections.is_empty();
         for objection in objections {
-            let near = Names::nearest(Kind::State, name).filter(|_| matches!(found, Lookup::Unknown));
+            let near =
+                Names::nearest(Kind::State, name).filter(|_| matches!(found, Lookup::Unknown));
             let hint = near.map(|near| format!("did you mean '{near}'?")).or(objection.hint);
             let message = objection.message.lines().next().unwrap_or_default().into();
             self.findings.mistake(Diagnostic { message, hint, ..objection });
@@ -51,7 +58,9 @@ impl Checker {
         args.named.retain(|name, value| {
             let name = name.to_string();
             match signature.parameter(&name).map(|parameter| parameter.kind) {
-                Some(ParamKind::Unsupported) if value.is_truthy() => self.lacks_argument(chunk, &name),
+                Some(ParamKind::Unsupported) if value.is_truthy() => {
+                    self.lacks_argument(chunk, &name)
+                }
                 None if !signature.takes_any_keyword() => self.stray(chunk, signature, &name),
                 _ => return true,
             }
@@ -62,25 +71,33 @@ impl Checker {
 
     fn lacks_argument(&mut self, chunk: &Chunk, argument: &str) {
         let name = format!("{}: {argument}", chunk.full_function());
-        self.findings.lacks(Lack::Argument, &name, || chunk.origin.argument(argument).as_ref().map(place));
+        self.findings
+            .lacks(Lack::Argument, &name, || chunk.origin.argument(argument).as_ref().map(place));
     }
 
     fn stray(&mut self, chunk: &Chunk, signature: &Signature, name: &str) {
         let function = signature.name;
         let finding = match signature.open {
             true => Diagnostic::warning(format!("'{function}' makes no use of '{name}'")),
-            false => Diagnostic::error(format!("'{name}' is an invalid keyword argument for '{function}'")),
+            false => Diagnostic::error(format!(
+                "'{name}' is an invalid keyword argument for '{function}'"
+            )),
         };
         let known = signature.parameters().into_iter().map(|it| it.name).chain(keywords::all());
+        // `user` is a common stray, and no slip for `use`.
+        let known = known.filter(|it| *it != "use");
         self.findings.mistake(finding.at(chunk.origin.argument(name)).suggesting(name, known));
     }
 
     fn types(&mut self, chunk: &Chunk, function: &dyn Callable, args: Args) {
         let Err(error) = function.bind_state(args) else { return };
-        let (message, location) = (error.to_string(), chunk.locate_complaint(&error.to_string()));
-        match lack_in(&message) {
-            Some((kind, name)) => self.findings.lacks(kind, &name, || location.as_ref().map(place)),
-            None => self.findings.mistake(Diagnostic::error(message).at(location)),
+        let message = error.to_string();
+        let error = Diagnostic::error(&message).at(chunk.locate_complaint(&message));
+        match lack_in(&error) {
+            Some((kind, name)) => {
+                self.findings.lacks(kind, &name, || error.location.as_ref().map(place))
+            }
+            None => self.findings.mistake(error),
         }
     }
 }

@@ -36,10 +36,7 @@ fn check(high: &str, expected: &[&str]) {
 
 #[test]
 fn names_open_into_chunks() {
-    check(
-        "a: {m.f: [x: 1, names: [z, {y: [x: 2]}, z]]}",
-        &["m.f z {'x': 1}", "m.f y {'x': 2}"],
-    );
+    check("a: {m.f: [x: 1, names: [z, {y: [x: 2]}, z]]}", &["m.f z {'x': 1}", "m.f y {'x': 2}"]);
     check("a: {m.f: [names: [], name: 7]}", &["m.f a {}"]);
 }
 
@@ -56,7 +53,11 @@ fn extend_replaces_arguments_and_adds_requisites() {
 fn an_inverse_requisite_lands_on_its_target() {
     check(
         "{a: {m.f: [name: /x]}, copy: {m.f: [source: /x]}, z: {n.f: [watch_in: [m: /x]]}}",
-        &["m.f copy {'source': '/x'}", "n.f z {'watch_in': [{'m': '/x'}]}", "m.f /x {'require': [{'n': 'z'}]}"],
+        &[
+            "m.f copy {'source': '/x'}",
+            "n.f z {'watch_in': [{'m': '/x'}]}",
+            "m.f /x {'require': [{'n': 'z'}]}",
+        ],
     );
 }
 
@@ -64,7 +65,11 @@ fn an_inverse_requisite_lands_on_its_target() {
 fn use_copies_what_is_not_set_and_no_requisite() {
     check(
         "{a: m.f, b: {m.f: [x: 1, y: 1, require: [a]]}, c: {m.f: [y: 2, use: [b]]}}",
-        &["m.f a {}", "m.f b {'x': 1, 'y': 1, 'require': ['a']}", "m.f c {'y': 2, 'use': ['b'], 'x': 1}"],
+        &[
+            "m.f a {}",
+            "m.f b {'x': 1, 'y': 1, 'require': ['a']}",
+            "m.f c {'y': 2, 'use': ['b'], 'x': 1}",
+        ],
     );
 }
 
@@ -78,7 +83,10 @@ fn an_excluded_state_takes_its_inverse_requisites_with_it() {
 
 #[test]
 fn a_name_with_brackets_is_found_though_it_reads_as_a_glob() {
-    check("{'z[0]': m.f, a: {m.f: [require: ['z[0]']]}}", &["m.f z[0] {}", "m.f a {'require': ['z[0]']}"]);
+    check(
+        "{'z[0]': m.f, a: {m.f: [require: ['z[0]']]}}",
+        &["m.f z[0] {}", "m.f a {'require': ['z[0]']}"],
+    );
 }
 
 #[test]

@@ -62,7 +62,7 @@ impl Compiler {
 
     fn build(&self, cx: &Ctx, request: &PillarRequest) -> Result<(Map, Errors)> {
         let mut compilation = self.start(cx, request)?;
-        let mut pillar = request.overrides.clone();
+        let mut pillar = Map::new();
         for assignment in compilation.assignments()? {
             compilation.merge_environment(&mut pillar, &assignment)?;
         }
@@ -98,8 +98,9 @@ impl Compilation<'_> {
             let name =
                 source.as_map().and_then(|it| it.keys().next()).unwrap_or(source).to_string();
             if !settings.exclude_ext_pillar.contains(&name) {
-                let message =
-                    format!("Failed to load ext_pillar {name}: Sylvite does not have ext_pillar {name}");
+                let message = format!(
+                    "Failed to load ext_pillar {name}: Sylvite does not have ext_pillar {name}"
+                );
                 self.errors.plain(Diagnostic::error(message));
             }
         }

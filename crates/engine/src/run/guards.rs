@@ -139,7 +139,8 @@ fn function_holds(cx: &Ctx, mut named: Map) -> Result<bool> {
     let positional = named.remove("args").unwrap_or_default().to::<OneOrMany<Value>>()?.0;
     let args = slots::fill(cx, Args { positional, named })?;
     let code = Arc::new(AtomicI32::new(0));
-    let returned = cx.scoped(|scope| scope.command_code = Some(code.clone())).call(&function, args)?;
+    let returned =
+        cx.scoped(|scope| scope.command_code = Some(code.clone())).call(&function, args)?;
     let answer = match path {
         Some(path) => lookup::traverse(&returned, &path.to_string(), ":").unwrap_or_default(),
         None => returned,

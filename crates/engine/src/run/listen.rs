@@ -55,9 +55,11 @@ pub fn check_listeners(graph: &Graph, problems: &mut Problems) {
             let Some((module, name)) = entry(written) else { continue };
             let name = name.to_string();
             if targets.exact(module, &name).is_none() {
-                problems.dangling(&name, format!("Referenced state {module}: {name} does not exist"), |error| {
-                    targets.advise(error.at(chunk.origin.item(written)), module, &name)
-                });
+                problems.dangling(
+                    &name,
+                    format!("Referenced state {module}: {name} does not exist"),
+                    |error| targets.advise(error.at(chunk.origin.item(written)), module, &name),
+                );
             }
         }
     }

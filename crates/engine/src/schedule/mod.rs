@@ -88,7 +88,9 @@ impl<'a> Schedule<'a> {
             graph,
             policy,
             progress: vec![Progress::Ahead; graph.nodes.len()],
-            unfinished_needs: (0..graph.nodes.len()).map(|node| waits_for(graph, node).count()).collect(),
+            unfinished_needs: (0..graph.nodes.len())
+                .map(|node| waits_for(graph, node).count())
+                .collect(),
             cursor: 0,
             released: Default::default(),
             running_in_parallel: 0,

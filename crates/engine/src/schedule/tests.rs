@@ -27,7 +27,8 @@ fn ending(id: &str, dry: bool) -> Summary {
 
 /// Parallel states end only when the scheduler waits, the oldest first.
 fn trace(graph: &Graph, policy: Policy) -> String {
-    let (mut schedule, mut running, mut said) = (Schedule::new(graph, policy), Vec::new(), Vec::new());
+    let (mut schedule, mut running, mut said) =
+        (Schedule::new(graph, policy), Vec::new(), Vec::new());
     let id = |chunk: ChunkId| &*graph.chunks[chunk].id;
     loop {
         said.push(match schedule.step() {
@@ -104,9 +105,15 @@ fn a_state_is_pulled_forward_by_one_that_needs_it() {
 fn failhard_ends_a_real_run_and_waits_for_what_has_started() {
     let states = "{a: {parallel: true}, fail: {failhard: true}, b: {}}";
     check(states, "a& fail &a");
-    assert_eq!(trace(&graph(states), Policy { dry_run: true, ..Policy::default() }), "a& fail b &a");
+    assert_eq!(
+        trace(&graph(states), Policy { dry_run: true, ..Policy::default() }),
+        "a& fail b &a"
+    );
     let everywhere = Policy { failhard: true, ..Policy::default() };
-    assert_eq!(trace(&graph("{fail1: {failhard: false}, fail2: {}, a: {}}"), everywhere), "fail1 fail2");
+    assert_eq!(
+        trace(&graph("{fail1: {failhard: false}, fail2: {}, a: {}}"), everywhere),
+        "fail1 fail2"
+    );
 }
 
 #[test]
@@ -142,7 +149,10 @@ fn assert_may_start(graph: &Graph, chunk: ChunkId, finished: &[bool], running: &
     for kind in Requisite::ALL {
         for target in graph.chunks[chunk].list(kind.keyword()) {
             let target: usize = target.to().unwrap();
-            assert!(kind == Requisite::Prereq || finished[target], "{chunk} starts before {target}");
+            assert!(
+                kind == Requisite::Prereq || finished[target],
+                "{chunk} starts before {target}"
+            );
         }
     }
     for (other, declared) in graph.chunks.iter().enumerate() {
