@@ -56,10 +56,6 @@ impl Fault {
         self.0.unknown.take()
     }
 
-    pub fn kind(&self) -> Kind {
-        self.0.kind
-    }
-
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self
