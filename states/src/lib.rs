@@ -12,6 +12,7 @@ mod pkg;
 mod pkgrepo;
 mod salt;
 mod service;
+mod stateconf;
 mod test;
 mod user;
 
@@ -31,6 +32,7 @@ pub static MODULES: &[Module] = &[
     cmd::MODULE,
     service::MODULE,
     module::MODULE,
+    stateconf::MODULE,
     test::MODULE,
     user::MODULE,
 ];

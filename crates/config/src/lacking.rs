@@ -27,8 +27,6 @@ const RESTRICTING: &[&str] = &[
     "mine_get",
     "minion_blackout",
     "publisher_acl_blacklist",
-    "renderer_blacklist",
-    "renderer_whitelist",
     "request_server_ttl",
     "require_minion_sign_messages",
     "ssl",

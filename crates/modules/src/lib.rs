@@ -2,6 +2,7 @@
 
 mod account;
 mod clock;
+mod alternatives;
 mod cmd;
 mod cp;
 mod debconf;
@@ -36,6 +37,7 @@ pub static MODULES: &[Module] = &[
     account::SHADOW,
     account::USER,
     cmd::MODULE,
+    alternatives::MODULE,
     cp::MODULE,
     disk::MODULE,
     dns::DIG,

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use value::{Map, list, map};
 
 use crate::setting::settings;
@@ -21,5 +23,9 @@ settings! {
         jinja_lstrip_blocks: bool = false,
         /// Whether an undefined variable is empty, in place of being an error.
         allow_undefined: bool = false,
+        /// The keyring of the `gpg` renderer. Without it, `gpgkeys` in the configuration folder.
+        gpg_keydir: Option<PathBuf> = (),
+        /// Whether a message that cannot be decrypted is an error, in place of being left as it is.
+        gpg_decrypt_must_succeed: bool = true,
     }
 }

@@ -1,13 +1,13 @@
 //! Filters that look into and reshape nested data.
 
-use value::{Tree, Value, lookup};
+use value::{Tree, Value, json, lookup};
 
 use super::numbers::to_number;
 use super::{Table, plain};
 use crate::call::{Arg, Call};
 use crate::eval::Vm;
-use crate::fault::{Res, fail};
-use crate::functions;
+use crate::fault::{self, Res, fail};
+use crate::{functions, limits};
 use crate::obj::{Dict, Obj};
 
 pub const FILTERS: Table = &[
@@ -22,6 +22,7 @@ pub const FILTERS: Table = &[
     ("compare_dicts", compare_dicts),
     ("to_entries", plain!(|value| to_entries(&value))),
     ("from_entries", plain!(|value| from_entries(&value))),
+    ("json_query", json_query),
     ("mysql_to_dict", mysql_to_dict),
     ("json_encode_dict", plain!(|value| value.to_value().map(|it| encoded(&it)))),
     ("json_decode_dict", plain!(|value| value.to_value().map(|it| encoded(&it)))),
@@ -131,6 +132,18 @@ fn from_entries(value: &Obj) -> Res<Dict> {
         }
     }
     Ok(dict)
+}
+
+fn json_query(_: &Vm, value: Obj, call: Call<'_>) -> Res<Obj> {
+    let query = call.one("expr")?;
+    // Its parser recurses without a limit of its own.
+    if query.len()? > limits::CHAIN / 2 {
+        fail!("a json_query may have at most {} characters", limits::CHAIN / 2);
+    }
+    let data = jmespath::Variable::from_json(&json::dump(&value.to_json_value()?)).map_err(fault::plain)?;
+    let search = |query| jmespath::compile(query)?.search(data);
+    let found = search(query.expect_str()?).map_err(fault::plain)?;
+    json::load(&found.to_string()).map(Obj::from).map_err(fault::plain)
 }
 
 /// The lines of a table that the `mysql` command has drawn, as rows by one column.
