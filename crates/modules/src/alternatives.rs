@@ -19,7 +19,8 @@ fn is_family(cx: &Probe, family: &str) -> bool {
 
 fn tool(cx: &Probe, action: &str, operands: &[&str]) -> Result<Command> {
     let program = if is_family(cx, "RedHat") { "alternatives" } else { "update-alternatives" };
-    let operands = operands.iter().map(|it| operand("alternative", it)).collect::<Result<Vec<_>>>()?;
+    let operands =
+        operands.iter().map(|it| operand("alternative", it)).collect::<Result<Vec<_>>>()?;
     Ok(Command::new(program).arg(action).args(operands))
 }
 
@@ -61,7 +62,9 @@ fn show_link(cx: &Probe, name: String) -> Result<Value> {
 #[function("alternatives.check_exists")]
 fn check_exists(cx: &Probe, name: String, path: String) -> Result<bool> {
     let description = tool(cx, "--display", &[&name])?.query(cx)?.text();
-    Ok(description.lines().any(|line| line.strip_prefix(&path).is_some_and(|it| it.starts_with(' '))))
+    Ok(description
+        .lines()
+        .any(|line| line.strip_prefix(&path).is_some_and(|it| it.starts_with(' '))))
 }
 
 /// Returns whether `path` is the current choice.

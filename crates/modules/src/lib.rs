@@ -1,8 +1,8 @@
 //! Execution functions and their operating system providers.
 
 mod account;
-mod clock;
 mod alternatives;
+mod clock;
 mod cmd;
 mod cp;
 mod debconf;

@@ -103,14 +103,17 @@ impl Fault {
             Kind::Function => "Problem running salt function in Jinja template:",
             Kind::Other => "Jinja error:",
         };
-        let mut message = match &location {
-            Some(place) if place.file == top => format!("{opening} {message}; line {}", place.line),
-            Some(place) => format!("{opening} {message}\n{}({}):", place.file, place.line),
+        let route = match callers.is_empty() {
+            true => String::new(),
+            false => format!("reached from {}", callers.join(", from ")),
+        };
+        let message = match &location {
+            Some(place) if place.file != top || !route.is_empty() => {
+                format!("{opening} {message}\n{}({}): {route}", place.file, place.line)
+            }
+            Some(place) => format!("{opening} {message}; line {}", place.line),
             None => format!("{opening} {message}"),
         };
-        if !callers.is_empty() {
-            message = format!("{message} (reached from {})", callers.join(", from "));
-        }
         Diagnostic { hint, ..Diagnostic::error(message).at(location) }
     }
 

@@ -21,6 +21,8 @@ mod pipe;
 mod predicates;
 mod source;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -95,7 +95,8 @@ impl Object for Function {
         }
         let result = vm.cx.invoke(&*self.0, call.to_args()?)?;
         if !signature.read_only && signature.name.starts_with("grains.") {
-            vm.data.grains.reload_grains(&vm.cx);
+            vm.data.variables.grains.reload_grains(&vm.cx);
+            vm.data.functions.grains.reload_grains(&vm.cx);
         }
         Ok(result.into())
     }

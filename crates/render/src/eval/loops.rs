@@ -54,16 +54,22 @@ impl Vm {
         let (source, state) = (RefCell::new(items.iter()?), RefCell::default());
         let state =
             Rc::new(Loop { each: each.clone(), outer: outer.clone(), depth, source, state });
+        let mut has_finished_a_pass = false;
         while let Some(item) = state.advance(self)? {
             let scope = outer.inner();
             self.assign(&each.target, item, &scope)?;
             scope.set(LOOP.clone(), Obj::Object(state.clone()));
-            if self.run(&each.body, &scope, out)? == Flow::Break {
-                break;
+            match self.run(&each.body, &scope, out)? {
+                Flow::Onward => has_finished_a_pass = true,
+                Flow::Continue => {}
+                Flow::Break => break,
             }
         }
-        let never_ran = state.state.borrow().passes == 0;
-        if never_ran { self.run(&each.otherwise, &outer.inner(), out) } else { Ok(Flow::Onward) }
+        // In Jinja, `else` also runs when every pass ended in `continue` or `break`.
+        match has_finished_a_pass {
+            true => Ok(Flow::Onward),
+            false => self.run(&each.otherwise, &outer.inner(), out),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs parsed templates.
 
 mod blocks;
+mod data;
 mod expr;
 mod functions;
 mod imports;
@@ -19,7 +20,6 @@ pub use blocks::Blocks;
 pub use functions::Functions;
 pub use imports::Module;
 pub use scope::Scope;
-pub use variables::Data;
 
 use crate::Renderer;
 use crate::fault::{Fault, Kind, Res, fail};
@@ -38,7 +38,7 @@ pub struct Loaded {
 /// One render: a template and all that it imports.
 pub struct Vm {
     pub cx: Ctx,
-    pub data: Data,
+    pub data: data::Data,
     pub renderer: Renderer,
     options: Arc<Options>,
     imports: imports::Imports,
@@ -72,7 +72,8 @@ pub fn render(
     let mut options = Options::configured(cx.config(), is_sls);
     let header = options.apply_header(&source.text);
     let vm = Vm {
-        data: Data::new(&cx),
+        // Only pillar has imports of its own, and one job may compile that for many minions.
+        data: data::Data::new(&cx, purpose, template.imports.is_some()),
         renderer: renderer.clone(),
         options: Arc::new(options),
         imports: imports::Imports::new(&cx, template, variables),
@@ -86,6 +87,7 @@ pub fn render(
     let mut out = if purpose == Purpose::Pipe { Output::traced() } else { Output::default() };
     let file = vm.parse(source.clone(), header)?;
     vm.run_template(&file, &vm.imports.globals(&file), &mut out)?;
+    vm.data.save(&vm.cx);
     // Jinja drops a template's last line break, and Salt puts one back.
     out.text.extend(source.text.ends_with('\n').then_some('\n'));
     Ok(out)

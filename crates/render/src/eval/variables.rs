@@ -1,8 +1,6 @@
 //! The variables that Salt gives every template.
 
-use std::cell::OnceCell;
-
-use api::{Probe, Template};
+use api::Template;
 use value::{Map, Value, map};
 
 use super::{Functions, Purpose, Scope, Vm};
@@ -15,39 +13,6 @@ use crate::syntax::Name;
 /// The names that are looked up only when a template uses them.
 const PROVIDED: &[&str] = &["salt", "grains", "pillar", "opts"];
 
-/// The minion's data as live objects: a change to one lasts for the rest of the render.
-pub struct Data {
-    pub grains: Dict,
-    opts: OnceCell<Obj>,
-    /// The variable. As in Salt, it is a copy apart from what the functions see.
-    pillar: OnceCell<Obj>,
-    functions_pillar: OnceCell<Obj>,
-}
-
-impl Data {
-    pub fn new(cx: &Probe) -> Self {
-        let (opts, pillar, functions_pillar) = Default::default();
-        Self { grains: Dict::grains(cx), opts, pillar, functions_pillar }
-    }
-
-    pub fn opts(&self, cx: &Probe) -> &Obj {
-        self.opts.get_or_init(|| Value::from(cx.config().opts()).into())
-    }
-
-    /// What `pillar.get` and `config.get` look in.
-    pub fn functions_pillar(&self, cx: &Probe) -> Res<Obj> {
-        pillar_in(&self.functions_pillar, cx)
-    }
-}
-
-fn pillar_in(cell: &OnceCell<Obj>, cx: &Probe) -> Res<Obj> {
-    if let Some(pillar) = cell.get() {
-        return Ok(pillar.clone());
-    }
-    let pillar = Value::from(cx.pillar()?);
-    Ok(cell.get_or_init(|| pillar.into()).clone())
-}
-
 impl Vm {
     pub fn variable(&self, name: &Name, scope: &Scope) -> Res<Obj> {
         if let Some(found) = scope.get(name) {
@@ -55,9 +20,9 @@ impl Vm {
         }
         Ok(match &**name {
             "salt" => Obj::object(Functions::all(&self.cx)),
-            "grains" => self.data.grains.clone().into(),
-            "pillar" => pillar_in(&self.data.pillar, &self.cx)?,
-            "opts" => self.data.opts(&self.cx).clone(),
+            "grains" => self.data.variables.grains.clone().into(),
+            "pillar" => self.data.pillar(&self.cx)?,
+            "opts" => self.data.variables.opts(&self.cx),
             "proxy" => Dict::default().into(),
             "self" => Obj::object(super::Blocks),
             _ => globals::find(name, scope)

@@ -7,8 +7,8 @@ use super::{Table, plain};
 use crate::call::{Arg, Call};
 use crate::eval::Vm;
 use crate::fault::{self, Res, fail};
-use crate::{functions, limits};
 use crate::obj::{Dict, Obj};
+use crate::{functions, limits};
 
 pub const FILTERS: Table = &[
     ("default", default),
@@ -140,7 +140,8 @@ fn json_query(_: &Vm, value: Obj, call: Call<'_>) -> Res<Obj> {
     if query.len()? > limits::CHAIN / 2 {
         fail!("a json_query may have at most {} characters", limits::CHAIN / 2);
     }
-    let data = jmespath::Variable::from_json(&json::dump(&value.to_json_value()?)).map_err(fault::plain)?;
+    let data = jmespath::Variable::from_json(&json::dump(&value.to_json_value()?))
+        .map_err(fault::plain)?;
     let search = |query| jmespath::compile(query)?.search(data);
     let found = search(query.expect_str()?).map_err(fault::plain)?;
     json::load(&found.to_string()).map(Obj::from).map_err(fault::plain)

@@ -29,6 +29,8 @@ pub const FILTERS: Table = &[
     ("random_str", random_text),
     ("gen_mac", plain!(|value| random_mac(value.text()?.as_ref()))),
     ("random", random_item),
+    ("random_sample", |vm, value, call| by_function(vm, "random.sample", value, call)),
+    ("random_shuffle", |vm, value, call| by_function(vm, "random.shuffle", value, call)),
     ("which", |vm, value, call| by_function(vm, "cmd.which", value, call)),
     ("http_query", |vm, value, call| by_function(vm, "http.query", value, call)),
     ("get_uid", plain!(|value| Ok(uid(&value)?.map(i128::from)))),

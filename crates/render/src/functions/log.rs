@@ -1,7 +1,12 @@
 //! `log.*`: messages from templates.
 
-use api::{Module, Probe, Result, function};
+use api::{Args, Module, Probe, Result, function};
 use value::Value;
+
+use crate::call::Call;
+use crate::eval::Vm;
+use crate::fault::Res;
+use crate::obj::Obj;
 
 pub const MODULE: Module = Module::new(
     "log",
@@ -34,4 +39,11 @@ fn warning(_: &Probe, message: Value) -> Result<bool> {
 fn error(_: &Probe, message: Value) -> Result<bool> {
     tracing::error!("{message}");
     Ok(true)
+}
+
+/// A template can log anything, even what is undefined or is not data.
+pub fn live(vm: &Vm, call: &Call<'_>) -> Res<Option<Obj>> {
+    let message = call.clone().one("message")?;
+    let message = message.to_value_or(&|other| other.repr().map(Value::from))?;
+    Ok(Some(vm.cx.call(call.name, Args::new().arg(message))?.into()))
 }

@@ -23,11 +23,11 @@ pub fn pillar_get(vm: &Vm, call: Call<'_>) -> Res<Option<Obj>> {
     else {
         return Ok(None);
     };
-    let (pillar, settings) = (vm.data.functions_pillar(&vm.cx)?, &vm.cx.config().pillar);
+    let (pillar, settings) = (vm.data.functions.pillar(&vm.cx)?, &vm.cx.config().pillar);
     let found = follow(&pillar, key.required()?, delimiter.str_or(lookup::DELIMITER)?)?;
     let default = match default.given {
         None if found.is_none() && settings.pillar_raise_on_missing => return Ok(None),
-        given => given.unwrap_or("".into()),
+        given => given.unwrap_or("".into()).usable()?.clone(),
     };
     if !merge.flag()? {
         return Ok(Some(found.unwrap_or(default)));
@@ -53,7 +53,7 @@ pub fn grains_get(vm: &Vm, call: Call<'_>) -> Res<Option<Obj>> {
     let Ok([key, default, delimiter]) = call.bind(["key", "default", "delimiter"]) else {
         return Ok(None);
     };
-    let grains = vm.data.grains.clone().into();
+    let grains = vm.data.functions.grains.clone().into();
     let found = follow(&grains, key.required()?, delimiter.str_or(lookup::DELIMITER)?)?;
     Ok(Some(found.unwrap_or_else(|| default.or(""))))
 }
@@ -67,10 +67,11 @@ pub fn config_get(vm: &Vm, call: Call<'_>) -> Res<Option<Obj>> {
     if merge.some().is_some() {
         return Ok(None);
     }
-    let layers: [&dyn Fn() -> Res<Obj>; 3] =
-        [&|| Ok(vm.data.opts(&vm.cx).clone()), &|| Ok(vm.data.grains.clone().into()), &|| {
-            vm.data.functions_pillar(&vm.cx)
-        }];
+    let layers: [&dyn Fn() -> Res<Obj>; 3] = [
+        &|| Ok(vm.data.functions.opts(&vm.cx)),
+        &|| Ok(vm.data.functions.grains.clone().into()),
+        &|| vm.data.functions.pillar(&vm.cx),
+    ];
     for layer in layers {
         if let Some(found) = follow(&layer()?, key, delimiter)? {
             return Ok(
@@ -89,11 +90,14 @@ pub fn filter_by(vm: &Vm, call: Call<'_>) -> Res<Obj> {
     let [table, grain, merge, default, base] =
         call.bind(["lookup_dict", "grain", "merge", "default", "base"])?;
     let table = table.required()?.expect_dict()?;
-    let wanted =
-        match follow(&vm.data.grains.clone().into(), &grain.or("os_family"), lookup::DELIMITER)? {
-            Some(Obj::List(values)) => values.items().clone(),
-            other => Vec::from_iter(other),
-        };
+    let wanted = match follow(
+        &vm.data.functions.grains.clone().into(),
+        &grain.or("os_family"),
+        lookup::DELIMITER,
+    )? {
+        Some(Obj::List(values)) => values.items().clone(),
+        other => Vec::from_iter(other),
+    };
     let (mut chosen, entries) = (None, table.entries());
     for value in &wanted {
         let text = value.text()?;

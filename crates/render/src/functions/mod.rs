@@ -33,6 +33,7 @@ pub fn call_live(vm: &Vm, call: &Call<'_>) -> Res<Option<Obj>> {
         "slsutil.merge" => mergers::merge,
         "slsutil.merge_all" => mergers::merge_all,
         "slsutil.serialize" => serializers::serialize,
+        name if name.starts_with("log.") => return log::live(vm, call),
         _ => return Ok(None),
     };
     on_objects(call.clone()).map(Some)

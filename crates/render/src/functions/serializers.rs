@@ -45,9 +45,9 @@ fn dump_yaml(value: &Obj, call: Call<'_>) -> Res<String> {
         indent: indent.size_or(usual.indent)?,
         width: usize::try_from(width.int_or(usual.width as i128)?).unwrap_or(usize::MAX),
         sort_keys: sort_keys.flag_or(true)?,
+        sort_ordered: sort_keys.flag_or(true)?,
         explicit_start: start.flag()?,
         explicit_end: end.flag()?,
-        ..usual
     };
     let text = yaml::dump_bare(value.dumpable()?, &style);
     Ok(text.strip_suffix("\n...").unwrap_or(&text).into())

@@ -37,6 +37,14 @@ pub enum View {
 }
 
 impl View {
+    fn member(self, (key, value): (&Value, &Obj)) -> Obj {
+        match self {
+            Self::Keys => key.into(),
+            Self::Values => value.clone(),
+            Self::Items => Obj::tuple(vec![key.into(), value.clone()]),
+        }
+    }
+
     pub fn type_name(self, ordered: bool) -> &'static str {
         let name = match self {
             Self::Keys => "odict_keys",
@@ -57,10 +65,15 @@ impl Dict {
         Self::holding(Entries::default(), Some(Pending::Map(map)), ordered)
     }
 
-    pub fn grains(cx: &Probe) -> Self {
-        let grains = Self::default();
-        grains.reload_grains(cx);
-        grains
+    /// The host's grains, with `changed` on top.
+    pub fn grains(cx: &Probe, changed: &Map) -> Self {
+        let entries = changed.iter().map(|(name, grain)| (name.clone(), grain.into())).collect();
+        Self::holding(entries, Some(Pending::Grains(Box::new(cx.clone()))), false)
+    }
+
+    /// The entries that have been converted so far.
+    pub fn held(&self) -> Vec<(Value, Obj)> {
+        self.0.borrow().entries.iter().map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
     pub fn reload_grains(&self, cx: &Probe) {
@@ -143,16 +156,16 @@ impl Dict {
     }
 
     pub fn entries(&self) -> Vec<(Value, Obj)> {
-        self.open().iter().map(|(key, value)| (key.clone(), value.clone())).collect()
+        drop(self.open());
+        self.held()
     }
 
     pub fn view(&self, view: View) -> Vec<Obj> {
-        let member = |(key, value): (&Value, &Obj)| match view {
-            View::Keys => key.into(),
-            View::Values => value.clone(),
-            View::Items => Obj::tuple(vec![key.into(), value.clone()]),
-        };
-        self.open().iter().map(member).collect()
+        self.open().iter().map(|entry| view.member(entry)).collect()
+    }
+
+    pub fn member(&self, view: View, index: usize) -> Option<Obj> {
+        self.open().get_index(index).map(|entry| view.member(entry))
     }
 
     /// A new dict with the same values.

@@ -45,7 +45,8 @@ pub enum Iter {
     Dict {
         dict: Dict,
         size: usize,
-        members: std::vec::IntoIter<Obj>,
+        view: View,
+        next: usize,
     },
     Generator(Rc<Generator>),
 }
@@ -63,7 +64,10 @@ impl Iterator for Iter {
             Self::Dict { dict, size, .. } if dict.len() != *size => {
                 Some(Err(Fault::new("dictionary changed size during iteration")))
             }
-            Self::Dict { members, .. } => members.next().map(Ok),
+            Self::Dict { dict, view, next, .. } => {
+                *next += 1;
+                dict.member(*view, *next - 1).map(Ok)
+            }
             Self::Generator(generator) => {
                 let remaining = &mut *generator.0.borrow_mut();
                 remaining.items.next().map(Ok).or_else(|| remaining.failure.take().map(Err))
@@ -83,10 +87,8 @@ impl Obj {
 
     pub fn iter(&self) -> Res<Iter> {
         let fixed = |items: Vec<Obj>| Iter::Fixed(items.into_iter());
-        let of_dict = |dict: &Dict, view| {
-            let members = dict.view(view);
-            Iter::Dict { dict: dict.clone(), size: members.len(), members: members.into_iter() }
-        };
+        let of_dict =
+            |dict: &Dict, view| Iter::Dict { dict: dict.clone(), size: dict.len(), view, next: 0 };
         Ok(match self.usable()? {
             Self::Undefined(_) => fixed(Vec::new()),
             Self::Str(text) | Self::Markup(text) => {

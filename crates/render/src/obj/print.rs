@@ -38,11 +38,12 @@ impl Obj {
 struct Printer {
     out: String,
     for_yaml: bool,
+    open_lists: u32,
 }
 
 impl Printer {
     fn print(obj: &Obj, for_yaml: bool) -> Res<String> {
-        let mut printer = Self { out: String::new(), for_yaml };
+        let mut printer = Self { out: String::new(), for_yaml, open_lists: 0 };
         printer.write(obj, 0)?;
         Ok(printer.out)
     }
@@ -85,10 +86,12 @@ impl Printer {
 
     fn items(&mut self, open: &str, items: &[Obj], close: &str, depth: u32) -> Res<()> {
         self.push(open)?;
+        self.open_lists += 1;
         for (index, item) in items.iter().enumerate() {
             self.push(if index == 0 { "" } else { ", " })?;
             self.write(item, limits::inside(depth)?)?;
         }
+        self.open_lists -= 1;
         self.push(close)
     }
 
@@ -100,8 +103,10 @@ impl Printer {
                 Obj::Str(text) if self.for_yaml && text.contains(['\n', '\r', '\t']) => {
                     self.push(&filters::double_quoted(text, true))?;
                 }
-                // Salt prints the values of the outermost dict with `str`, which this refuses.
-                Obj::Undefined(_) if self.for_yaml && depth == 0 => self.push(&value.text()?)?,
+                // Outside lists, Salt prints a dict's values with `str`, which this refuses.
+                Obj::Undefined(_) if self.for_yaml && self.open_lists == 0 => {
+                    self.push(&value.text()?)?
+                }
                 _ => self.write(value, limits::inside(depth)?)?,
             }
         }

@@ -13,7 +13,8 @@ pub(super) fn render(pipe: &Pipe<'_>, stage: Stage, _: &str) -> Result<Stage> {
     let Document { mut value, source } = pipe.document(stage)?;
     let place = |path: &[Value]| source.as_ref()?.locate(path);
     let decrypt = |text: &str, path: &[Value]| {
-        decrypt_all(pipe, text).map_err(|error| Diagnostic::error(error.to_string()).at(place(path)).into())
+        decrypt_all(pipe, text)
+            .map_err(|error| Diagnostic::error(error.to_string()).at(place(path)).into())
     };
     visit(&mut value, &mut Vec::new(), &decrypt)?;
     Ok(Stage::Data(Document { value, source }))
@@ -23,7 +24,9 @@ type Decrypt<'a> = dyn Fn(&str, &[Value]) -> Result<Value> + 'a;
 
 fn visit(value: &mut Value, path: &mut Vec<Value>, decrypt: &Decrypt<'_>) -> Result<()> {
     let members: Vec<(Value, &mut Value)> = match value {
-        Value::Str(text) if text.contains(BEGIN) => return decrypt(text, path).map(|plain| *value = plain),
+        Value::Str(text) if text.contains(BEGIN) => {
+            return decrypt(text, path).map(|plain| *value = plain);
+        }
         Value::Map(map) => map.iter_mut().map(|(key, member)| (key.clone(), member)).collect(),
         _ => (0u64..).map(Value::from).zip(value.as_list_mut().into_iter().flatten()).collect(),
     };
@@ -53,7 +56,8 @@ fn decrypt_all(pipe: &Pipe<'_>, mut text: &str) -> Result<Value> {
 fn decrypt(pipe: &Pipe<'_>, message: String) -> Result<Vec<u8>> {
     let (cx, settings) = (pipe.cx, &pipe.cx.config().render);
     let keys = settings.gpg_keydir.clone().unwrap_or_else(|| cx.config().dir().join("gpgkeys"));
-    let gpg = Command::new("gpg").arg("--homedir").arg(keys).args(["--no-tty", "--batch", "--decrypt"]);
+    let gpg =
+        Command::new("gpg").arg("--homedir").arg(keys).args(["--no-tty", "--batch", "--decrypt"]);
     let output = gpg.stdin(message.as_str()).query(cx).context(|| "GPG unavailable")?;
     // A signature that cannot be checked fails the command, yet the message is decrypted.
     if output.success() || !output.stdout.is_empty() {

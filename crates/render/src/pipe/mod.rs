@@ -57,12 +57,18 @@ pub fn shebang(text: &str) -> Option<&str> {
 pub fn unknown_renderer(name: &str, available: &[&str]) -> Diagnostic {
     let diagnostic = Diagnostic::error(format!("The renderer '{name}' is not available"));
     match LACKING.contains(&name) {
-        true => diagnostic.with_hint(format!("Sylvite does not have it; it has {}", available.join(", "))),
+        true => diagnostic
+            .with_hint(format!("Sylvite does not have it; it has {}", available.join(", "))),
         false => diagnostic.suggesting(name, available),
     }
 }
 
-pub fn run(renderer: &Renderer, cx: &Ctx, default_pipe: &str, template: &Template<'_>) -> Result<Document> {
+pub fn run(
+    renderer: &Renderer,
+    cx: &Ctx,
+    default_pipe: &str,
+    template: &Template<'_>,
+) -> Result<Document> {
     let source = Arc::new(Source::decode(template.name, template.source).map_err(|it| *it)?);
     if source.text.trim().is_empty() {
         return Ok(Document { value: Map::new().into(), source: None });
@@ -79,17 +85,24 @@ pub fn run(renderer: &Renderer, cx: &Ctx, default_pipe: &str, template: &Templat
 impl Pipe<'_> {
     /// All the renderers are known to exist before the first has any effect.
     fn through<'p>(&self, parts: impl IntoIterator<Item = &'p str>) -> Result<Stage> {
-        let parts = parts.into_iter().map(|part| part.trim().split_once(' ').unwrap_or((part.trim(), "")));
-        let steps = parts.filter(|(name, _)| self.allows(name)).map(|(name, words)| Ok((self.find(name)?, words)));
+        let parts =
+            parts.into_iter().map(|part| part.trim().split_once(' ').unwrap_or((part.trim(), "")));
+        let steps = parts
+            .filter(|(name, _)| self.allows(name))
+            .map(|(name, words)| Ok((self.find(name)?, words)));
         let steps = steps.collect::<Result<Vec<_>>>()?;
-        steps.into_iter().try_fold(Stage::Source, |stage, (step, words)| step(self, stage, words.trim()))
+        steps
+            .into_iter()
+            .try_fold(Stage::Source, |stage, (step, words)| step(self, stage, words.trim()))
     }
 
     fn find(&self, name: &str) -> Result<Step> {
         let found = RENDERERS.iter().find(|(known, _)| *known == name);
         found.map(|(_, step)| *step).ok_or_else(|| {
             let place = shebang(&self.source.text).map(|_| self.source.location(1));
-            unknown_renderer(name, &Vec::from_iter(RENDERERS.iter().map(|it| it.0))).at(place).into()
+            unknown_renderer(name, &Vec::from_iter(RENDERERS.iter().map(|it| it.0)))
+                .at(place)
+                .into()
         })
     }
 
@@ -99,7 +112,9 @@ impl Pipe<'_> {
         let lists = |list: &[String]| list.iter().any(|listed| listed == name);
         let is_allowed = (allowed.is_empty() || lists(allowed)) && !lists(denied);
         if !is_allowed {
-            tracing::warn!("The renderer \"{name}\" is disallowed by configuration and will be skipped.");
+            tracing::warn!(
+                "The renderer \"{name}\" is disallowed by configuration and will be skipped."
+            );
         }
         is_allowed
     }
@@ -108,7 +123,9 @@ impl Pipe<'_> {
         match stage {
             Stage::Source => Ok(Output::verbatim(self.source.clone())),
             Stage::Text(text) => Ok(text),
-            Stage::Data(Document { value: Value::Str(text), .. }) => Ok(Output::untraced(text.to_string())),
+            Stage::Data(Document { value: Value::Str(text), .. }) => {
+                Ok(Output::untraced(text.to_string()))
+            }
             Stage::Data(_) => bail!("A renderer that reads text follows one that gives data"),
         }
     }
@@ -132,6 +149,7 @@ fn jinja(pipe: &Pipe<'_>, stage: Stage, words: &str) -> Result<Stage> {
     if !matches!(words, "" | "-s") {
         bail!("Unknown renderer option: {words}");
     }
-    let rendered = eval::render(pipe.renderer, pipe.cx, pipe.template, pipe.as_source(stage)?, Purpose::Pipe);
+    let rendered =
+        eval::render(pipe.renderer, pipe.cx, pipe.template, pipe.as_source(stage)?, Purpose::Pipe);
     Ok(Stage::Text(rendered.map_err(|fault| fault.into_diagnostic(&pipe.source.name))?))
 }

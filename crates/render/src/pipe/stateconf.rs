@@ -24,7 +24,8 @@ struct Parameters {
 }
 
 pub(super) fn render(pipe: &Pipe<'_>, stage: Stage, words: &str) -> Result<Stage> {
-    let (flags, renderers): (Vec<_>, Vec<_>) = words.split_whitespace().partition(|it| it.starts_with('-'));
+    let (flags, renderers): (Vec<_>, Vec<_>) =
+        words.split_whitespace().partition(|it| it.starts_with('-'));
     let (flags, sls) = (flags.concat(), pipe.template.sls.unwrap_or_default());
     let renderers = match renderers[..] {
         _ if flags.contains(|flag| !"-Gosp".contains(flag)) => bail!("{USAGE}"),
@@ -51,7 +52,12 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    fn render(&self, pipe: &Pipe<'_>, source: Arc<Source>, renderers: [&str; 2]) -> Result<Document> {
+    fn render(
+        &self,
+        pipe: &Pipe<'_>,
+        source: Arc<Source>,
+        renderers: [&str; 2],
+    ) -> Result<Document> {
         let path = self.sls.replace('.', "/");
         let folder = if self.sls.contains('.') { folder_of(&path) } else { &path };
         let mut context = pipe.template.context.clone();
@@ -66,7 +72,8 @@ impl File<'_> {
     }
 
     fn rewrite(&self, document: Document, flags: &str) -> Result<Document> {
-        let mut high: Map = document.value.to().context(|| "stateconf needs a dictionary of states")?;
+        let mut high: Map =
+            document.value.to().context(|| "stateconf needs a dictionary of states")?;
         for (id, body) in high.iter_mut() {
             match (id.as_str(), &*body) {
                 (Some("include" | "exclude"), _) => self.resolve_files(id, body)?,
@@ -119,8 +126,12 @@ impl File<'_> {
             let Some(new_id) = self.qualified(&id)? else { continue };
             let states = body.as_map_mut().into_iter().flat_map(Map::iter_mut);
             for (_, args) in states.filter(|(state, _)| module_of(state) != "stateconf") {
-                let unnamed = args.as_list_mut().filter(|args| args.iter().all(|it| it.get("name").is_none()));
-                unnamed.into_iter().for_each(|args| args.insert(0, map! { "name" => &id.to_string()[1..] }.into()));
+                let unnamed = args
+                    .as_list_mut()
+                    .filter(|args| args.iter().all(|it| it.get("name").is_none()));
+                unnamed.into_iter().for_each(|args| {
+                    args.insert(0, map! { "name" => &id.to_string()[1..] }.into())
+                });
             }
             high.remove(&id);
             if high.insert(&new_id, body).is_some() {
@@ -155,8 +166,10 @@ fn entries(items: &mut [Value]) -> impl Iterator<Item = (&Value, &mut Value)> {
 }
 
 fn requisite_targets(args: &mut [Value]) -> impl Iterator<Item = &mut Value> {
-    let is_requisite = |name: &Value| REQUISITES.contains(&name.to_string().trim_end_matches("_in"));
-    let lists = entries(args).filter_map(move |(name, list)| list.as_list_mut().filter(|_| is_requisite(name)));
+    let is_requisite =
+        |name: &Value| REQUISITES.contains(&name.to_string().trim_end_matches("_in"));
+    let lists = entries(args)
+        .filter_map(move |(name, list)| list.as_list_mut().filter(|_| is_requisite(name)));
     lists.flat_map(|list| entries(list)).map(|(_, target)| target)
 }
 
@@ -165,7 +178,9 @@ fn add_generated(high: &mut Map, flags: &str) -> Result<()> {
     let mut all: Vec<Value> = Vec::new();
     for (id, state, args) in declarations(high) {
         if let Some(previous) = all.last().filter(|_| flags.contains('o')) {
-            let required = entries(args).find(|(name, _)| **name == "require").and_then(|it| it.1.as_list_mut());
+            let required = entries(args)
+                .find(|(name, _)| **name == "require")
+                .and_then(|it| it.1.as_list_mut());
             match required {
                 Some(required) => required.insert(0, previous.clone()),
                 None => args.push(map! { "require" => list![previous] }.into()),

@@ -6,6 +6,7 @@ mod lower;
 mod lower_expr;
 mod options;
 mod prepass;
+mod tokens;
 mod tree;
 
 use minijinja::machinery;

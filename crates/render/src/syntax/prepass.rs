@@ -4,11 +4,15 @@
 //! as a [`Note`] on the tag.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use minijinja::machinery::{Span, Token, tokenize};
 use minijinja::syntax::SyntaxConfig;
 
 use super::Format;
+use super::tokens::{
+    Spanned, ends_operand, nesting, outer_position, python_escapes, translate, tuple_range,
+};
 use crate::limits;
 
 /// Goes before a name that minijinja reserves and Jinja2 does not. Lowering takes it off.
@@ -44,8 +48,6 @@ pub struct Rewritten {
     pub too_long_at: Option<u32>,
 }
 
-type Spanned<'a> = (Token<'a>, Span);
-
 pub fn rewrite(mut text: String, syntax: &SyntaxConfig) -> Rewritten {
     // Each odd space costs another pass, so a file that is full of them is left to fail.
     for _ in 0..limits::CHAIN {
@@ -59,7 +61,7 @@ pub fn rewrite(mut text: String, syntax: &SyntaxConfig) -> Rewritten {
 }
 
 /// Non-ASCII spaces at which the lexer stopped.
-fn odd_spaces(text: &str, offset: usize) -> Option<std::ops::Range<usize>> {
+fn odd_spaces(text: &str, offset: usize) -> Option<Range<usize>> {
     let rest = text.get(offset..)?.trim_ascii_start();
     let after = rest.trim_start_matches(|c: char| c.is_whitespace() && c != '\n');
     (after.len() < rest.len()).then(|| text.len() - rest.len()..text.len() - after.len())
@@ -89,15 +91,23 @@ impl<'a> Rewriter<'a> {
                 stuck_at = Some(reached);
                 break;
             };
+            this.drop_line_comments(reached..span.start_offset as usize, syntax);
             reached = span.end_offset as usize;
             match token {
                 Token::BlockEnd => this.statement(&std::mem::take(&mut tag)),
-                Token::VariableEnd => this.expression(&std::mem::take(&mut tag), 0..usize::MAX),
+                Token::VariableEnd => {
+                    this.expression(&std::mem::take(&mut tag), 0..usize::MAX);
+                    // minijinja would take the stray operator in `+}}` for whitespace control.
+                    if source[span.start_offset as usize..].starts_with('+') {
+                        this.insert(span.start_offset, "* ");
+                    }
+                }
                 Token::BlockStart | Token::VariableStart | Token::TemplateData(_) => {}
                 _ => tag.push((token, span)),
             }
         }
         this.check_chains(&tag);
+        this.drop_line_comments(reached..stuck_at.unwrap_or(source.len()), syntax);
         this.copy_to(source.len());
         this.note_unclosed();
         (this.out, stuck_at)
@@ -116,6 +126,21 @@ impl<'a> Rewriter<'a> {
     fn replace(&mut self, span: Span, text: &str) {
         self.insert(span.start_offset, text);
         self.copied = span.end_offset as usize;
+    }
+
+    /// Jinja2 keeps a line comment's line break and minijinja does not. `gap` is between tokens.
+    fn drop_line_comments(&mut self, gap: Range<usize>, syntax: &SyntaxConfig) {
+        let Some(prefix) = syntax.line_comment_prefix() else { return };
+        let mut start = gap.start;
+        for line in self.source.get(gap).unwrap_or_default().split('\n') {
+            if line.trim_start().starts_with(prefix)
+                && !line.contains(syntax.comment_delimiters().1)
+            {
+                self.copy_to(start);
+                self.copied = start + line.len();
+            }
+            start += line.len() + 1;
+        }
     }
 
     fn statement(&mut self, tag: &[Spanned<'a>]) {
@@ -143,7 +168,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Copies tokens, with parentheses around those in `tuple` if they are a bare tuple.
-    fn expression(&mut self, tokens: &[Spanned<'a>], tuple: std::ops::Range<usize>) {
+    fn expression(&mut self, tokens: &[Spanned<'a>], tuple: Range<usize>) {
         self.check_chains(tokens);
         let tuple = tuple.start..tuple.end.min(tokens.len());
         let is_bare = outer_position(&tokens[tuple.clone()], |it| matches!(it, Token::Comma));
@@ -216,100 +241,4 @@ impl<'a> Rewriter<'a> {
         let innermost = self.open.last().map(|open| (open.word.clone(), open.offset));
         self.out.unclosed = self.out.unclosed.take().or(innermost);
     }
-}
-
-/// The word that minijinja is given for a tag, and what is lost by that.
-fn translate<'a>(word: &'a str, rest: &[Spanned<'_>]) -> (&'a str, Option<Note>) {
-    let format = |prefix| match word.strip_prefix(prefix)? {
-        "yaml" => Some(Format::Yaml),
-        "json" => Some(Format::Json),
-        "text" => Some(Format::Text),
-        _ => None,
-    };
-    let import = |format| {
-        let with_context = match rest {
-            [.., (Token::Ident("with"), _), (Token::Ident("context"), _)] => true,
-            [.., (Token::Ident("without"), _), (Token::Ident("context"), _)] => false,
-            _ => word == "include",
-        };
-        Some(Note::Import { with_context, format })
-    };
-    let starts_with_as = matches!(rest.first(), Some((Token::Ident("as"), _)));
-    let is_scoped = || rest.iter().skip(1).any(|it| matches!(it.0, Token::Ident("scoped")));
-    match (word, format("load_"), format("import_")) {
-        ("do", ..) => ("set _ = ", Some(Note::Do)),
-        ("print", ..) => ("set _ = ", Some(Note::Print)),
-        ("profile", ..) if starts_with_as => ("if", Some(Note::Profile)),
-        ("endprofile", ..) => ("endif", None),
-        ("endload", ..) => ("endset", None),
-        ("block", ..) if is_scoped() => (word, Some(Note::ScopedBlock)),
-        ("import" | "from" | "include", ..) => (word, import(None)),
-        (_, Some(format), _) if starts_with_as => ("set", Some(Note::Load(format))),
-        (_, _, Some(format)) => ("import", import(Some(format))),
-        _ => (word, None),
-    }
-}
-
-/// The tokens of a tag that Jinja2 reads as a tuple even without parentheses.
-fn tuple_range(word: &str, tokens: &[Spanned<'_>]) -> std::ops::Range<usize> {
-    let keyword = outer_position(tokens, |token| matches!(token, Token::Ident("in")));
-    match (word, keyword) {
-        ("if" | "elif", _) => 0..tokens.len(),
-        ("for", Some(keyword)) => {
-            let rest = &tokens[keyword + 1..];
-            let end = outer_position(rest, |it| matches!(it, Token::Ident("if" | "recursive")));
-            keyword + 1..keyword + 1 + end.unwrap_or(rest.len())
-        }
-        _ => 0..0,
-    }
-}
-
-fn nesting(token: &Token<'_>) -> i32 {
-    match token {
-        Token::ParenOpen | Token::BracketOpen | Token::BraceOpen => 1,
-        Token::ParenClose | Token::BracketClose | Token::BraceClose => -1,
-        _ => 0,
-    }
-}
-
-/// The first such token that is outside all brackets.
-fn outer_position(tokens: &[Spanned<'_>], wanted: impl Fn(&Token<'_>) -> bool) -> Option<usize> {
-    let mut depth = 0;
-    tokens.iter().position(|(token, _)| {
-        depth += nesting(token);
-        depth == 0 && wanted(token)
-    })
-}
-
-fn ends_operand(token: &Token<'_>) -> bool {
-    match token {
-        Token::Ident(word) => !matches!(*word, "if" | "else" | "and" | "or" | "not" | "in"),
-        Token::Str(_) | Token::String(_) | Token::Int(_) | Token::Int128(_) => true,
-        _ => matches!(token, Token::Float(_)) || nesting(token) < 0,
-    }
-}
-
-/// A quoted string, with the escapes that Python reads differently spelt out.
-fn python_escapes(written: &str) -> String {
-    let (mut out, mut rest, mut joined_lines) = (String::new(), written, 0);
-    while let Some((before, escape)) = rest.split_once('\\') {
-        out.push_str(before);
-        let mut chars = escape.chars();
-        let (letter, after) = (chars.next().unwrap_or('\\'), chars.as_str());
-        let wide = after.get(..8).and_then(|it| char::from_u32(u32::from_str_radix(it, 16).ok()?));
-        rest = after;
-        match (letter, wide) {
-            ('/', _) => out.push_str("\\\\/"),
-            ('a', _) => out.push_str("\\x07"),
-            ('v', _) => out.push_str("\\x0b"),
-            ('\n', _) => joined_lines += 1,
-            ('U', Some(wide)) => {
-                let units = wide.encode_utf16(&mut [0; 2]).to_vec();
-                out.extend(units.iter().map(|unit| format!("\\u{unit:04x}")));
-                rest = &after[8..];
-            }
-            _ => out.extend(['\\', letter]),
-        }
-    }
-    out + rest + &"\n".repeat(joined_lines)
 }

@@ -57,8 +57,7 @@ impl Style {
     /// As `file.serialize` writes.
     pub const FILE: Self = Self { allow_unicode: false, sort_ordered: true, ..Self::BLOCK };
     /// As `slsutil.serialize` writes.
-    pub const SERIALIZER: Self =
-        Self { flow: Flow::Innermost, allow_unicode: false, ..Self::BLOCK };
+    pub const SERIALIZER: Self = Self { flow: Flow::Innermost, ..Self::FILE };
 }
 
 /// A document that ends with a newline. A container met twice (see [`Tree::identity`]) gets an
