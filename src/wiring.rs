@@ -25,7 +25,7 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
 /// What a host can do with no other host: its own roots, grains and pillar.
 pub fn local_services(config: &Arc<Config>) -> Result<Services> {
     Ok(Services {
-        registry: minion::restricted(Registry(vec![Arc::new(Builtins(BUILTINS))]), config),
+        registry: Registry(vec![Arc::new(Builtins(BUILTINS))]),
         files: Arc::new(LocalRoots::files(config)?),
         grains: Arc::new(grains::LocalGrains::new(config.clone())),
         master: Some(master_beside),

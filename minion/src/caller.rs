@@ -11,6 +11,7 @@ use crate::identity::Identity;
 use crate::job::records::{self, Process, Record};
 use crate::job::{Report, cache_return};
 use crate::remote::Channel;
+use crate::restrict::restricted;
 use crate::{local, masters};
 
 pub struct Caller {
@@ -25,8 +26,10 @@ pub struct Running<'a> {
 }
 
 impl Caller {
-    /// Puts the master behind `services`, unless the configuration says to do without one.
+    /// Takes forbidden functions out of `services`, and puts the master behind them unless the
+    /// configuration does without one.
     pub fn new(config: &Arc<Config>, services: &mut Services) -> Result<Self> {
+        *services = restricted(std::mem::take(services), config);
         let is_local = config.minion.file_client == "local" && !config.link.use_master_when_local;
         let candidates = if is_local { Vec::new() } else { masters::groups(config)?.concat() };
         if candidates.is_empty() {
@@ -85,6 +88,6 @@ impl Running<'_> {
 impl Drop for Running<'_> {
     fn drop(&mut self) {
         local::await_refresh(&self.cx);
-        records::remove(self.cx.config(), &self.job.jid);
+        records::remove(self.cx.config(), &self.job);
     }
 }

@@ -3,8 +3,10 @@
 //! It knows no execution function or state but its own. The binary hands it [`api::Services`]
 //! with the rest, and runs [`work`] in the processes that the daemon starts.
 
+mod beacons;
 mod caller;
 mod daemon;
+mod dropin;
 mod functions;
 mod identity;
 mod job;
@@ -18,4 +20,3 @@ pub use caller::{Caller, Running};
 pub use daemon::{Ending, Prepared};
 pub use functions::MODULES;
 pub use job::{Order, work};
-pub use restrict::restricted;

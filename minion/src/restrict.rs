@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use api::{Kind, Lookup, Probe, Registry, Signature, Source};
+use api::{Kind, Lookup, Probe, Registry, Services, Signature, Source};
 use config::Config;
 use config::groups::MinionJobs;
 
@@ -12,14 +12,15 @@ struct Restricted {
     rules: MinionJobs,
 }
 
-/// The registry without what the configuration forbids.
-pub fn restricted(inner: Registry, config: &Config) -> Registry {
+/// The services without the functions that the configuration forbids.
+pub fn restricted(mut services: Services, config: &Config) -> Services {
     let rules = &config.minion_jobs;
     let lists = [&rules.disable_modules, &rules.whitelist_modules, &rules.whitelist_state_modules];
-    if lists.iter().all(|list| list.is_empty()) {
-        return inner;
+    if lists.iter().any(|list| !list.is_empty()) {
+        let restricted = Restricted { inner: services.registry, rules: rules.clone() };
+        services.registry = Registry(vec![Arc::new(restricted)]);
     }
-    Registry(vec![Arc::new(Restricted { inner, rules: rules.clone() })])
+    services
 }
 
 /// The setting that forbids this function, if one does.

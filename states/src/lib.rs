@@ -3,6 +3,7 @@
 mod cmd;
 mod debconf;
 mod environ;
+mod event;
 mod file;
 mod forward;
 mod grains;
@@ -10,7 +11,9 @@ mod group;
 mod module;
 mod pkg;
 mod pkgrepo;
+mod routine;
 mod salt;
+mod saltutil;
 mod service;
 mod stateconf;
 mod test;
@@ -28,6 +31,10 @@ pub static MODULES: &[Module] = &[
     group::MODULE,
     pkg::MODULE,
     pkgrepo::MODULE,
+    event::MODULE,
+    routine::BEACON,
+    routine::SCHEDULE,
+    saltutil::MODULE,
     salt::MODULE,
     cmd::MODULE,
     service::MODULE,

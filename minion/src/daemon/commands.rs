@@ -1,8 +1,9 @@
 //! What jobs and other local programs ask of the daemon, as events on its bus.
 
+use api::Result;
 use proto::event::Event;
 use proto::message::EventBatch;
-use value::{Map, Value};
+use value::{Map, Value, map};
 
 use super::Daemon;
 use crate::local::{REPLY_TO, SETTLED};
@@ -15,13 +16,30 @@ impl Daemon {
             "pillar_refresh" | "grains_refresh" | "module_refresh" => {
                 self.refresh_all(is_set("clean_cache"))
             }
+            "beacons_refresh" => self.reload_routines(),
             "fire_master" => self.forward(&data),
             "environ_setenv" => self.set_environment(&data),
+            "manage_schedule" => {
+                let outcome = self.manage_schedule(&data);
+                self.answer(&data, outcome);
+            }
+            "manage_beacons" => {
+                let outcome = self.manage_beacons(&data);
+                self.answer(&data, outcome);
+            }
             SETTLED => {
                 self.awaiting_refresh.extend(data.get_str(REPLY_TO).map(Into::into));
                 self.answer_if_settled();
             }
             _ => {}
+        }
+    }
+
+    fn answer(&self, question: &Map, outcome: Result<Map>) {
+        let data = outcome.unwrap_or_else(|error| map! { "error" => error.to_string() });
+        match question.get_str(REPLY_TO) {
+            Some(tag) => self.bus.fire(&Event::stamped(tag, data)),
+            None => data.get("error").iter().for_each(|error| tracing::error!("{error}")),
         }
     }
 

@@ -104,6 +104,7 @@ impl Daemon {
             tracing::info!("Minion is ready to receive requests!");
             self.run_startup_states(peer);
         }
+        self.reload_routines();
         for job in mem::take(&mut self.peers[peer].held) {
             self.on_published(peer, job);
         }

@@ -142,7 +142,7 @@ impl Daemon {
                 self.jobs.running.insert(job.jid);
             }
             Err(error) => {
-                records::remove(&self.config, &job.jid);
+                records::remove(&self.config, &job);
                 let message =
                     format!("The job was not run: the minion cannot start a process: {error}");
                 self.send_return(peer, &job, report, failure(&job, report, &message));
@@ -213,7 +213,7 @@ impl Daemon {
             tracing::error!("Job {}: {message}", job.jid);
             Entry { master, ret: failure(&job, report, &message) }.leave(&self.config, &job.jid);
         }
-        records::remove(&self.config, &job.jid);
+        records::remove(&self.config, &job);
     }
 
     /// Takes over the jobs of an earlier daemon, and reports those that have died since.

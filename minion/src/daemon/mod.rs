@@ -15,7 +15,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use api::{Context, Result, Services};
+use api::{Context, Registry, Result, Services};
 use config::Config;
 use proto::event::{Bus, BusOptions, Event};
 use proto::message::{EventBatch, Job, Request};
@@ -23,13 +23,15 @@ use proto::zmtp::Endpoint;
 use proto::{Jid, JidClock};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
-use value::{Map, map};
+use value::{Map, Value, map};
 
 use self::facts::Refresh;
 use self::jobs::Jobs;
 use self::link::Link;
+use self::routines::Routines;
 use self::subscription::Subscription;
 use crate::identity::Identity;
+use crate::restrict::restricted;
 use crate::{local, masters};
 
 /// Senders wait when the loop is this far behind.
@@ -79,6 +81,7 @@ pub enum Input {
         peer: usize,
         succeeded: bool,
     },
+    Beacons(Vec<(String, Value)>),
 }
 
 /// A master that is served now. A minion without one has a single peer with no link.
@@ -98,8 +101,10 @@ struct Peer {
 
 struct Daemon {
     config: Arc<Config>,
-    /// This host's own, for inline functions and beacons.
+    /// This host's own, for inline functions.
     services: Services,
+    /// The functions before `disable_modules` and its kin, for beacons.
+    unrestricted: Registry,
     worker_command: &'static str,
     bus: Bus,
     inputs: mpsc::Sender<Input>,
@@ -111,8 +116,7 @@ struct Daemon {
     /// What `environ.setenv` has changed for later jobs. `None` unsets.
     environment: Map,
     jobs: Jobs,
-    /// `startup_states` has had its turn.
-    has_started: bool,
+    routines: Routines,
 }
 
 /// A daemon whose settings and key have been checked, before it has any thread or socket.
@@ -155,9 +159,10 @@ impl Prepared {
             .context(|| "Cannot open the event bus")?;
         let daemon = Daemon {
             peers: connect(Rc::new(self.identity), self.groups, &inputs),
-            has_started: false,
+            routines: Routines::new(&config),
+            unrestricted: self.services.registry.clone(),
+            services: restricted(self.services, &config),
             config,
-            services: self.services,
             worker_command: self.worker_command,
             bus,
             inputs,
@@ -199,6 +204,7 @@ impl Daemon {
         if self.peers[0].link.is_none() {
             self.on_connected(0, true);
         }
+        self.reload_routines();
         tell_systemd("READY=1");
         let ending = loop {
             tokio::select! {
@@ -206,6 +212,7 @@ impl Daemon {
                 _ = interrupt.recv() => break Ending::Signalled,
                 Some(input) = inputs.recv() => self.on_input(input),
                 Some(event) = events.recv() => self.on_event(event),
+                () = self.routines.next_due() => self.run_due(),
             }
             if self.peers.iter().all(|peer| peer.is_rejected) {
                 break Ending::Rejected;
@@ -233,6 +240,7 @@ impl Daemon {
             Input::RetryRefresh { peer } => self.peers[peer].missed_refresh = true,
             Input::Spooled => self.resend(),
             Input::Resent { peer, succeeded } => self.on_resent(peer, succeeded),
+            Input::Beacons(events) => self.tell_masters(&EventBatch::Many { events, pretag: None }),
         }
     }
 
@@ -257,6 +265,12 @@ impl Daemon {
                 map! { "master" => &admission.credentials.endpoint.host },
             ));
         }
+    }
+
+    /// The peer for work that no master asked for: the first that is ready, or else the first.
+    fn home(&self) -> usize {
+        let ready = self.peers.iter().position(|peer| peer.is_connected && peer.pillar.is_some());
+        ready.or_else(|| self.peers.iter().position(|peer| peer.pillar.is_some())).unwrap_or(0)
     }
 
     fn tell_masters(&self, events: &EventBatch) {

@@ -115,7 +115,7 @@ fn send_to_all(cx: &Ctx, signal: Signal) -> Value {
 fn send(cx: &Ctx, record: &Record, signal: Signal) -> String {
     let (jid, pid) = (&record.job.jid, record.owner.pid);
     if record.is_queued {
-        records::remove(cx.config(), jid);
+        records::remove(cx.config(), &record.job);
         return format!("Job {jid} had not started, and will not");
     }
     // The job first, or it would see its command fail and go on to the next state.

@@ -1,18 +1,22 @@
 //! The execution functions that deal with the daemon, its jobs or its master.
 
+mod beacons;
 mod event;
 mod jobs;
 mod keys;
-mod mine;
+pub mod mine;
 mod publish;
 mod push;
 mod refresh;
+mod report;
+mod schedule;
 mod sync;
 
 use api::{Context, Module, Probe, Result, Uplink};
 
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[
+    beacons::MODULE,
     event::MODULE,
     jobs::MODULE,
     keys::KEY,
@@ -21,6 +25,7 @@ pub static MODULES: &[Module] = &[
     publish::MODULE,
     push::MODULE,
     refresh::MODULE,
+    schedule::MODULE,
     sync::MODULE,
 ];
 

@@ -7,6 +7,7 @@ use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use api::Result;
 use config::Config;
@@ -20,6 +21,8 @@ use super::order::field;
 
 const VERSION: u32 = 1;
 pub const FOLDER: &str = "proc";
+/// An empty file in the cache, of which only the time counts.
+const STATE_RUN_MARK: &str = "last_state_run";
 const OURS: &str = "sylvite";
 
 pub struct Record {
@@ -117,9 +120,23 @@ impl Record {
     }
 }
 
-pub fn remove(config: &Config, jid: &Jid) {
-    // It may be gone already, with the whole cache.
-    let _ = fs::remove_file(folder(config).join(jid));
+pub fn remove(config: &Config, job: &Job) {
+    // Neither can be helped if it fails: the cache is gone, or not ours to write.
+    if runs_states(job) {
+        let _ = fs::File::create(config.common.cachedir.join(STATE_RUN_MARK))
+            .and_then(|it| it.set_modified(SystemTime::now()));
+    }
+    let _ = fs::remove_file(folder(config).join(&job.jid));
+}
+
+pub fn runs_states(job: &Job) -> bool {
+    let names = job.fun.as_list().unwrap_or(std::slice::from_ref(&job.fun));
+    names.iter().filter_map(Value::as_str).any(|name| name.starts_with("state."))
+}
+
+/// When a job that runs states last ended.
+pub fn last_state_run(config: &Config) -> Option<SystemTime> {
+    fs::metadata(config.common.cachedir.join(STATE_RUN_MARK)).and_then(|it| it.modified()).ok()
 }
 
 /// Every record, oldest job first, whether or not its process lives.

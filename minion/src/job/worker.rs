@@ -15,6 +15,7 @@ use super::spool::{self, Entry};
 use super::{Order, Report, Task, execute, records};
 use crate::identity::{Credentials, Identity};
 use crate::remote::{Channel, Failure, RemotePillar};
+use crate::restrict::restricted;
 use crate::{local, masters};
 
 /// Leaves room for the sealing under the transport's limit on a message.
@@ -44,8 +45,9 @@ impl Grains for Snapshot {
 }
 
 /// Carries out an order. `services` are this host's own, to which the master's are added.
-pub fn work(order: Order, mut services: Services) -> Result<()> {
+pub fn work(order: Order, services: Services) -> Result<()> {
     let Order { config, grains, pillar, credentials, task } = order;
+    let mut services = restricted(services, &config);
     services.grains = Arc::new(Snapshot { known: grains.into(), live: services.grains });
     let channel = channel(Identity::new(&config, services.grains.clone())?, &credentials)?;
     channel.iter().for_each(|channel| channel.plug_into(&mut services));
@@ -107,7 +109,7 @@ fn run(cx: &Ctx, channel: Option<&Channel>, job: &Job, report: Report) -> Result
             }
         }
     }
-    records::remove(config, &job.jid);
+    records::remove(config, job);
     Ok(())
 }
 

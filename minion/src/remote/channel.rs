@@ -79,19 +79,19 @@ impl Channel {
 
     /// For a request that is harmless to repeat.
     pub(crate) fn ask(&self, request: &Request) -> Result<Value, Failure> {
-        self.exchange(request, self.usual_patience(), &|sent, reply, _| sent.open_reply(reply))
+        self.exchange(request, self.usual_patience(), |sent, reply, _| sent.open_reply(reply))
     }
 
     pub(crate) fn ask_once(&self, request: &Request, wait: Duration) -> Result<Value, Failure> {
         let patience = Patience { tries: 1, each: wait };
-        self.exchange(request, patience, &|sent, reply, _| sent.open_reply(reply))
+        self.exchange(request, patience, |sent, reply, _| sent.open_reply(reply))
     }
 
     pub(super) fn exchange<T>(
         &self,
         request: &Request,
         patience: Patience,
-        open: &dyn Fn(&Outgoing, &[u8], &Credentials) -> proto::Result<T>,
+        open: impl Fn(&Outgoing, &[u8], &Credentials) -> proto::Result<T>,
     ) -> Result<T, Failure> {
         let mut slot = self.line.lock();
         let mut is_fresh = false;

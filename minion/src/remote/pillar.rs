@@ -28,7 +28,7 @@ impl PillarSource for RemotePillar {
             ver: Some("2".into()),
         };
         let channel = &self.channel;
-        Ok(channel.exchange(&request, channel.usual_patience(), &|sent, reply, credentials| {
+        Ok(channel.exchange(&request, channel.usual_patience(), |sent, reply, credentials| {
             sent.open_pillar(reply, channel.identity().key()?, &credentials.master_key)
         })?)
     }
