@@ -1,6 +1,7 @@
 //! Facts about the running program: its settings, account, environment and version.
 
 use std::env;
+use std::path::Path;
 
 use config::{Config, SALT_VERSION};
 use digest::HashType;
@@ -66,10 +67,12 @@ pub fn locale(_: &Config) -> Map {
 /// the name of its file, so that nothing has to be started.
 pub fn python(_: &Config) -> Map {
     let executable = which("python3");
-    let real_name = executable
-        .as_ref()
-        .and_then(|path| Some(path.canonicalize().ok()?.file_name()?.to_str()?.to_owned()));
-    let minor = real_name.and_then(|name| name.strip_prefix("python3.")?.parse::<u32>().ok());
+    let minor_of = |path: &Path| {
+        let real = path.canonicalize().ok()?;
+        real.file_name()?.to_str()?.strip_prefix("python3.")?.parse::<u32>().ok()
+    };
+    // What is on the path may be a wrapper, whose name says nothing.
+    let minor = executable.as_deref().and_then(minor_of).or_else(|| minor_of(Path::new("/usr/bin/python3")));
     map! {
         "pythonexecutable" => executable,
         "pythonpath" => list![],

@@ -52,7 +52,13 @@ fn usage(cx: &Probe, args: Option<String>) -> Result<Map> {
 /// Returns the inodes of each mounted file system. `args` holds further flags for `df`.
 #[function("disk.inodeusage")]
 fn inodeusage(cx: &Probe, args: Option<String>) -> Result<Map> {
-    df(cx, "disk.inodeusage", "-iP", args, ["inodes", "used", "free", "use"])
+    let mut table = df(cx, "disk.inodeusage", "-iP", args, ["inodes", "used", "free", "use"])?;
+    // Here Salt has the file system last.
+    for entry in table.iter_mut().filter_map(|(_, entry)| entry.as_map_mut()) {
+        let name = entry.remove("filesystem");
+        entry.insert("filesystem", name);
+    }
+    Ok(table)
 }
 
 /// Returns how full each file system is, or the one mounted at `args`.

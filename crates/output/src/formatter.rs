@@ -23,18 +23,6 @@ impl Formatter {
         Self { settings, palette, given }
     }
 
-    /// Takes `terse=` and `exclude=`, which `state_output: filter` reads, from a job's keywords.
-    #[must_use]
-    pub fn with_keywords(mut self, keywords: &Map) -> Self {
-        let Output { state_output_terse, state_output_exclude, .. } = &mut self.settings;
-        for (name, setting) in [("terse", state_output_terse), ("exclude", state_output_exclude)] {
-            if let Some(value) = keywords.get(name) {
-                *setting = value.clone();
-            }
-        }
-        self
-    }
-
     pub fn palette(&self) -> &Palette {
         &self.palette
     }

@@ -6,6 +6,7 @@ use sylvite_value::{Value, json};
 #[test]
 fn loads_and_dumps_as_salt_does() {
     let recorded = json::load(include_str!("yaml.json")).unwrap();
+    let mut wrong = Vec::new();
     for (text, expected) in recorded.as_map().unwrap() {
         let found = match yaml::load(text.as_str().unwrap()) {
             Ok(value) => {
@@ -15,8 +16,11 @@ fn loads_and_dumps_as_salt_does() {
             }
             Err(error) => Value::from(error.to_string()),
         };
-        assert_eq!(&found, expected, "{text:?}");
+        if found != *expected {
+            wrong.push(format!("{text:?}\n  Salt: {expected:?}\n  ours: {found:?}"));
+        }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]

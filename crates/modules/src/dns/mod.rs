@@ -2,6 +2,7 @@
 
 mod dig;
 mod util;
+mod zone;
 
 use api::{Context, Module};
 
@@ -18,4 +19,5 @@ pub const DIG: Module = Module::new("dig", &[
 pub const DNSUTIL: Module = Module::new("dnsutil", &[
     util::A, util::AAAA, dig::CHECK_IP.alias("dnsutil.check_ip"), util::HOSTS_APPEND,
     util::HOSTS_REMOVE, util::MX, util::NS, util::PARSE_HOSTS, util::SERIAL, util::SPF,
+    zone::PARSE_ZONE,
 ]);

@@ -1,6 +1,7 @@
 //! `network.*`: this host's interfaces, routes and connections, and arithmetic on addresses.
 
 mod addresses;
+mod buffers;
 pub mod hostname;
 mod interfaces;
 mod reach;
@@ -13,6 +14,7 @@ use api::Module;
 pub const MODULE: Module = Module::new("network", &[
     addresses::CALC_NET, addresses::CONVERT_CIDR, addresses::IP_IN_SUBNET, addresses::IPHEXVAL,
     addresses::IS_LOOPBACK, addresses::IS_PRIVATE, addresses::REVERSE_IP,
+    buffers::GET_BUFSIZE, buffers::MOD_BUFSIZE,
     hostname::FQDNS, hostname::GET_FQDN, hostname::GET_HOSTNAME, hostname::MOD_HOSTNAME,
     interfaces::HW_ADDR, interfaces::HW_ADDR.alias("network.hwaddr"), interfaces::IFACESTARTSWITH,
     interfaces::IN_SUBNET, interfaces::INTERFACE, interfaces::INTERFACE_IP, interfaces::INTERFACES,

@@ -3,6 +3,7 @@
 mod find;
 pub mod process;
 mod resources;
+mod sessions;
 
 use api::Module;
 
@@ -14,4 +15,5 @@ pub const MODULE: Module = Module::new("ps", &[
     resources::DISK_PARTITION_USAGE, resources::DISK_PARTITIONS, resources::DISK_USAGE,
     resources::NETWORK_IO_COUNTERS, resources::NUM_CPUS, resources::SWAP_MEMORY,
     resources::TOTAL_PHYSICAL_MEMORY, resources::VIRTUAL_MEMORY,
+    sessions::GET_USERS,
 ]);

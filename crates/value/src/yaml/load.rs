@@ -170,7 +170,8 @@ impl Loader<'_> {
         let anchor = self.anchors.get(name).ok_or_else(|| failed("found undefined alias"))?;
         let value =
             anchor.value.clone().ok_or_else(|| failed("found an alias inside its own anchor"))?;
-        self.size += anchor.size;
+        // The alias itself has been counted already.
+        self.size += anchor.size - 1;
         self.aliased += anchor.size;
         self.reach(depth + anchor.height, mark)?;
         if self.aliased > MAX_ALIASED {
@@ -200,18 +201,12 @@ impl Loader<'_> {
                 return Err(failed(format!("found unacceptable key {key:?}"), mark));
             }
             let event = self.parser.next()?;
-            let value_mark = event.mark;
+            let Some(key) = key else {
+                merged.extend(self.merge_sources(event, start, depth + 1)?);
+                continue;
+            };
             let value = self.node(event, depth + 1)?;
-            match key {
-                Some(key) => {
-                    self.insert(&mut map, key, value).map_err(|problem| failed(problem, mark))?
-                }
-                None => {
-                    let sources =
-                        merge_sources(value).map_err(|problem| failed(problem, value_mark))?;
-                    merged.extend(sources.into_iter().map(|source| (source, value_mark)));
-                }
-            }
+            self.insert(&mut map, key, value).map_err(|problem| failed(problem, mark))?;
         }
         if merged.is_empty() {
             return Ok(map);
@@ -226,6 +221,32 @@ impl Loader<'_> {
         }
         whole.extend(map);
         Ok(whole)
+    }
+
+    /// The maps that a `<<` brings into the map at `start`, weakest first, and where each is named.
+    fn merge_sources(&mut self, event: Event, start: Mark, depth: usize) -> Result<Vec<(Map, Mark)>, Error> {
+        let failed = |expected: &str, found: &Value, mark| {
+            let found = if found.as_list().is_some() { "sequence" } else { "scalar" };
+            let problem = format!("expected {expected} for merging, but found {found}");
+            Error::new(Constructor, problem, mark).within(IN_MAPPING, start)
+        };
+        let (mut items, mark) = (Vec::new(), event.mark);
+        if matches!(event, Event { kind: Kind::ListStart, anchor: None, .. }) {
+            while let Some(item @ Event { mark, .. }) = self.child()? {
+                items.push((self.node(item, depth + 1)?, mark));
+            }
+        } else {
+            match self.node(event, depth)? {
+                Value::List(list) => items.extend(list.iter().map(|item| (item.clone(), mark))),
+                map @ Value::Map(_) => items.push((map, mark)),
+                other => return Err(failed("a mapping or list of mappings", &other, mark)),
+            }
+        }
+        let source = |(item, mark)| match item {
+            Value::Map(map) => Ok((map, mark)),
+            other => Err(failed("a mapping", &other, mark)),
+        };
+        items.into_iter().rev().map(source).collect()
     }
 
     /// `None` for the merge key.
@@ -247,21 +268,6 @@ impl Loader<'_> {
             }
             _ => Ok(()),
         }
-    }
-}
-
-/// The maps that a `<<` brings in, weakest first.
-fn merge_sources(value: Value) -> Result<Vec<Map>, String> {
-    let source = |item: &Value| {
-        let found = if item.as_list().is_some() { "sequence" } else { "scalar" };
-        item.as_map()
-            .cloned()
-            .ok_or_else(|| format!("expected a mapping for merging, but found {found}"))
-    };
-    match value {
-        Value::Map(map) => Ok(vec![map]),
-        Value::List(items) => items.iter().rev().map(source).collect(),
-        _ => Err("expected a mapping or list of mappings for merging, but found scalar".into()),
     }
 }
 
