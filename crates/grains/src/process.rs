@@ -72,7 +72,10 @@ pub fn python(_: &Config) -> Map {
         real.file_name()?.to_str()?.strip_prefix("python3.")?.parse::<u32>().ok()
     };
     // What is on the path may be a wrapper, whose name says nothing.
-    let minor = executable.as_deref().and_then(minor_of).or_else(|| minor_of(Path::new("/usr/bin/python3")));
+    let minor = executable
+        .as_deref()
+        .and_then(minor_of)
+        .or_else(|| minor_of(Path::new("/usr/bin/python3")));
     map! {
         "pythonexecutable" => executable,
         "pythonpath" => list![],

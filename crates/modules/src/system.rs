@@ -66,10 +66,21 @@ fn shutdown(cx: &Ctx, #[default] at_time: Value) -> Result<String> {
 fn get_computer_desc(_: &Probe) -> Result<Value> {
     let file = TextFile::read_or_empty(Path::new(MACHINE_INFO))?;
     let quoted = file.text().lines().rev().find_map(|line| line.trim().strip_prefix(DESCRIPTION));
-    let unquote = |quoted| {
-        Ok(host::process::split(quoted)?.join(" ").replace("\\n", "\n").replace("\\t", "\t").into())
+    Ok(quoted.map_or(false.into(), |quoted| unquote(quoted).into()))
+}
+
+fn unquote(quoted: &str) -> String {
+    let inside = |mark| quoted.strip_prefix(mark)?.strip_suffix(mark);
+    let mut characters = inside('"').or(inside('\'')).unwrap_or(quoted).chars();
+    let next = || match characters.next()? {
+        '\\' => characters.next().map(|escaped| match escaped {
+            'n' => '\n',
+            't' => '\t',
+            other => other,
+        }),
+        other => Some(other),
     };
-    quoted.map_or(Ok(false.into()), unquote)
+    std::iter::from_fn(next).collect()
 }
 
 /// Sets this host's description in `/etc/machine-info`.

@@ -53,7 +53,9 @@ fn add(zone: &mut Map, record: &str) -> Option<()> {
         }
         [kind, target, ..] => {
             let ttl = before.get(1).filter(|_| matches!(kind, "A" | "AAAA"));
-            let data = ttl.map_or(Value::from(target), |ttl| map! { "TARGET" => target, "TTL" => *ttl }.into());
+            let data = ttl.map_or(Value::from(target), |ttl| {
+                map! { "TARGET" => target, "TTL" => *ttl }.into()
+            });
             zone.get_or_insert(kind, Map::new()).as_map_mut()?.insert(name, data);
         }
         _ => return None,

@@ -24,7 +24,11 @@ fn sizes(report: &str) -> Map {
             Err(_) => {}
         }
     }
-    if sizes.len() > 1 { sizes } else { map! { "result" => false, "comment" => report } }
+    if sizes.len() > 1 {
+        sizes
+    } else {
+        map! { "result" => false, "comment" => report }
+    }
 }
 
 /// Sets the sizes of an interface's buffers. Returns `False` without `ethtool`.
@@ -37,16 +41,26 @@ pub fn mod_bufsize(
     #[name("rx-mini")] rx_mini: Option<u32>,
     #[name("rx-jumbo")] rx_jumbo: Option<u32>,
 ) -> Result<Value> {
-    let outcome = |result: bool, comment: String| Ok(map! { "result" => result, "comment" => comment }.into());
+    let outcome = |result: bool, comment: String| {
+        Ok(map! { "result" => result, "comment" => comment }.into())
+    };
     let given = [("rx", rx), ("tx", tx), ("rx-mini", rx_mini), ("rx-jumbo", rx_jumbo)];
-    let words: Vec<String> = given.into_iter().filter_map(|(name, size)| Some([name.into(), size?.to_string()])).flatten().collect();
+    let words: Vec<String> = given
+        .into_iter()
+        .filter_map(|(name, size)| Some([name.into(), size?.to_string()]))
+        .flatten()
+        .collect();
     if which("ethtool").is_none() {
         return Ok(false.into());
     }
     if words.is_empty() {
-        return outcome(false, "Requires rx=<val> tx=<val> rx-mini=<val> and/or rx-jumbo=<val>".into());
+        return outcome(
+            false,
+            "Requires rx=<val> tx=<val> rx-mini=<val> and/or rx-jumbo=<val>".into(),
+        );
     }
-    let output = Command::new("ethtool").args(["-G", operand("interface", &iface)?]).args(&words).run(cx)?;
+    let output =
+        Command::new("ethtool").args(["-G", operand("interface", &iface)?]).args(&words).run(cx)?;
     outcome(output.success(), if output.success() { words.join(" ") } else { output.complaint() })
 }
 
@@ -55,6 +69,9 @@ mod tests {
     #[test]
     fn limits_and_present_sizes_are_told_apart() {
         let report = "Ring parameters for eth0:\nPre-set maximums:\nRX:\t4096\nRX Mini:\tn/a\nCurrent hardware settings:\nRX:\t256\nRX Jumbo:\t0";
-        assert_eq!(format!("{:?}", super::sizes(report)), "{'result': True, 'rx-max': 4096, 'rx': 256, 'rx-jumbo': 0}");
+        assert_eq!(
+            format!("{:?}", super::sizes(report)),
+            "{'result': True, 'rx-max': 4096, 'rx': 256, 'rx-jumbo': 0}"
+        );
     }
 }

@@ -27,5 +27,10 @@ fn session(record: &[u8]) -> Option<Map> {
 #[function("ps.get_users")]
 pub fn get_users(_: &Probe) -> Result<Vec<Map>> {
     let records = std::fs::read("/var/run/utmp").unwrap_or_default();
-    Ok(records.as_chunks::<{ size_of::<utmpx>() }>().0.iter().filter_map(|record| session(record)).collect())
+    Ok(records
+        .as_chunks::<{ size_of::<utmpx>() }>()
+        .0
+        .iter()
+        .filter_map(|record| session(record))
+        .collect())
 }

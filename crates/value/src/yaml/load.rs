@@ -224,7 +224,12 @@ impl Loader<'_> {
     }
 
     /// The maps that a `<<` brings into the map at `start`, weakest first, and where each is named.
-    fn merge_sources(&mut self, event: Event, start: Mark, depth: usize) -> Result<Vec<(Map, Mark)>, Error> {
+    fn merge_sources(
+        &mut self,
+        event: Event,
+        start: Mark,
+        depth: usize,
+    ) -> Result<Vec<(Map, Mark)>, Error> {
         let failed = |expected: &str, found: &Value, mark| {
             let found = if found.as_list().is_some() { "sequence" } else { "scalar" };
             let problem = format!("expected {expected} for merging, but found {found}");
