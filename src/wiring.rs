@@ -20,6 +20,7 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::State, databases::STATES),
     (Kind::State, x509::STATES),
     (Kind::Runner, runners::RUNNERS),
+    (Kind::Wheel, master::wheel::MODULES),
 ];
 
 /// What a host can do with no other host: its own roots, grains and pillar.

@@ -1,6 +1,7 @@
 //! What every command shares: how it is chosen, its common flags and how it prints.
 
 mod common;
+mod daemon;
 mod dispatch;
 mod identity;
 mod invocation;
@@ -10,6 +11,7 @@ mod saltfile;
 mod target;
 
 pub use common::{CommonFlags, check_settings};
+pub use daemon::{DaemonFlags, become_user, named_user};
 pub use dispatch::{Command, dispatch};
 pub use identity::{remember_id, with_id};
 pub use invocation::Invocation;

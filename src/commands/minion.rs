@@ -1,18 +1,13 @@
 //! `salt-minion`: the daemon, and the worker processes that it starts.
 
 use std::io::Read;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use api::{Context, Result};
 use config::{Config, Role};
 use minion::{Ending, Order};
-use sys::account::User;
-use sys::process::Identity;
-use sys::service::PidFile;
-use value::map;
 
-use crate::cli::{Command, CommonFlags, Invocation, check_settings, remember_id};
+use crate::cli::{Command, DaemonFlags, Invocation, become_user, named_user, remember_id};
 use crate::{logging, wiring};
 
 pub const COMMAND: Command = Command {
@@ -30,46 +25,20 @@ const REJECTED: u8 = 77;
 /// Connects to the master and runs the jobs that target this host.
 #[derive(clap::Parser)]
 struct Flags {
-    /// Go into the background
-    #[arg(short, long)]
-    daemon: bool,
-
-    /// Run as this user
-    #[arg(short, long)]
-    user: Option<String>,
-
-    /// Write the process id here
-    #[arg(long = "pid-file", value_name = "FILE")]
-    pidfile: Option<PathBuf>,
-
-    /// There is no supervising process to disable.
-    #[arg(long, hide = true)]
-    disable_keepalive: bool,
-
     #[command(flatten)]
-    common: CommonFlags,
+    daemon: DaemonFlags,
 }
 
 fn run(invocation: Invocation) -> Result<ExitCode> {
-    let flags: Flags = invocation.parse()?;
-    let pidfile = flags.pidfile.map(std::path::absolute).transpose()?;
-    let mut settings = map! { "user" => flags.user, "pidfile" => pidfile };
-    settings.retain(|_, value| !value.is_null());
-    let config = flags.common.load(&invocation, Role::Minion, settings)?;
-    check_settings(&config)?;
+    let flags = invocation.parse::<Flags>()?.daemon;
+    let (config, pidfile) = flags.load(&invocation, Role::Minion)?;
     if let Err(error) = remember_id(&config) {
         tracing::warn!("Cannot keep this minion's id for later starts: {error}");
     }
-    let path = &config.common.pidfile;
-    let pidfile =
-        PidFile::claim(path).context(|| format!("Cannot start the minion: {}", path.display()))?;
-    become_user(&config)?;
+    drop_root(&config)?;
     let prepared =
         minion::Prepared::new(config.clone(), wiring::local_services(&config)?, WORKER.name)?;
-    if flags.daemon {
-        sys::process::daemonize()?;
-        pidfile.update()?;
-    }
+    flags.detach(&pidfile)?;
     Ok(match prepared.run().inspect_err(|error| tracing::error!("{error}")) {
         Ok(Ending::Signalled) => ExitCode::SUCCESS,
         Ok(Ending::Rejected) => ExitCode::from(REJECTED),
@@ -78,10 +47,9 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
 }
 
 /// Gives up root if the `user` setting asks for it, first handing over the minion's own folders.
-fn become_user(config: &Config) -> Result<()> {
+fn drop_root(config: &Config) -> Result<()> {
     let Some(name) = &config.minion_jobs.user else { return Ok(()) };
-    let user =
-        User::by_name(name).context(|| format!("setting 'user': there is no user '{name}'"))?;
+    let user = named_user(name)?;
     if user.uid == sys::account::effective_uid() {
         return Ok(());
     }
@@ -90,7 +58,7 @@ fn become_user(config: &Config) -> Result<()> {
         sys::service::hand_over(folder, &user)
             .context(|| format!("Cannot give {} to '{name}'", folder.display()))?;
     }
-    Identity::of(&user).assume().context(|| format!("Cannot become the user '{name}'"))
+    become_user(&user)
 }
 
 fn work(_: Invocation) -> Result<ExitCode> {

@@ -5,7 +5,9 @@ mod check;
 mod cp;
 mod declarations;
 mod exec;
+mod key;
 mod lab;
+mod master;
 mod minion;
 mod run;
 mod runner_job;
@@ -19,7 +21,9 @@ pub const ALL: &[Command] = &[
     cp::COMMAND,
     exec::COMMAND,
     declarations::COMMAND,
+    key::COMMAND,
     lab::COMMAND,
+    master::COMMAND,
     minion::COMMAND,
     minion::WORKER,
     run::COMMAND,

@@ -5,12 +5,13 @@
 
 use std::io::{Read, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use api::{Args, Context, Kind, Result};
-use config::Role;
+use api::{Args, Context, Job, Kind, Result};
+use config::{Config, Role};
 use runners::job;
 use value::msgpack::{self, Strings};
-use value::{Map, Value};
+use value::{Map, Value, map};
 
 use crate::cli::{Command, CommonFlags, Invocation};
 use crate::wiring;
@@ -26,15 +27,29 @@ struct Flags {
 fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
     let request = read_request().context(|| "Cannot read the job from standard input")?;
-    let config = flags.common.load(&invocation, Role::Master, Map::new())?;
+    let on_minion = request.get_str("kind") == Some("caller");
+    let role = if on_minion { Role::Minion } else { Role::Master };
+    let config = flags.common.load(&invocation, role, Map::new())?;
     let job = job::new(request.get_str("jid"), request.get_str("user").unwrap_or("UNKNOWN"))?;
     let kind = if request.get_str("kind") == Some("wheel") { Kind::Wheel } else { Kind::Runner };
     let args = Args::from_wire(request.get("arg").and_then(Value::as_list).unwrap_or_default());
     let mut replies = sys::process::take_stdout()?;
-    let cx = wiring::master_context(config, job)?;
-    let record = job::run(&cx, kind, request.get_str("fun").unwrap_or_default(), args);
+    let fun = request.get_str("fun").unwrap_or_default();
+    let record = match on_minion {
+        true => call_as_minion(config, job, fun, args),
+        false => job::run(&wiring::master_context(config, job)?, kind, fun, args),
+    };
     replies.write_all(&msgpack::encode(&record.into()))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// A `caller` reaction: an execution function, with the minion configuration beside the master's.
+fn call_as_minion(config: Arc<Config>, job: Job, fun: &str, args: Args) -> Map {
+    let call = || wiring::minion_context(config, job).and_then(|(cx, _link)| cx.call(fun, args));
+    match call() {
+        Ok(returned) => map! { "return" => returned, "success" => true },
+        Err(error) => map! { "return" => error.to_string(), "success" => false },
+    }
 }
 
 fn read_request() -> Result<Map> {

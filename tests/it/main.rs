@@ -6,4 +6,5 @@ mod check;
 mod command_line;
 mod host;
 mod lab;
+mod master;
 mod upkeep;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use api::{Context, Error, Events, Fleet, Order, Progress, Result, bail};
+use api::{Args, Context, Error, Events, Fleet, Order, Progress, Result, bail};
 use config::Config;
 use parking_lot::Mutex;
 use proto::Jid;
@@ -154,6 +154,22 @@ impl Client {
 }
 
 impl Fleet for Client {
+    fn wheel(&self, fun: &str, args: Args) -> Result<Value> {
+        let load = map! { "arg" => args.positional, "kwarg" => args.named, "user" => &self.user };
+        let request =
+            ClearRequest::Wheel { fun: fun.into(), load, credentials: self.credentials() };
+        let reply = self.ask(&request)?;
+        if let Some(error) = reply.get("error") {
+            bail!("{}", error.get("message").unwrap_or(error));
+        }
+        let field =
+            |name| reply.get("data").and_then(|data| data.get(name)).cloned().unwrap_or_default();
+        match field("success").is_truthy() {
+            true => Ok(field("return")),
+            false => bail!("{}", field("return")),
+        }
+    }
+
     fn send(&self, order: &Order) -> Result<Option<String>> {
         let Some(order) = follow::narrowed(self, order)? else { return Ok(None) };
         Ok(self.publish(&order)?.map(|sent| sent.jid))

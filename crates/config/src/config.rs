@@ -70,6 +70,9 @@ config! {
     link: Link,
     minion_jobs: MinionJobs,
     master: Master,
+    keys: Keys,
+    access: Access,
+    reactor: Reactor,
     client: Client,
 }
 

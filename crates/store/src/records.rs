@@ -93,6 +93,11 @@ pub struct Retention {
 pub enum Change {
     /// A job that is known already stays as it is.
     SaveJob(Job),
+    /// More minions for a job that is known already.
+    AddMinions {
+        jid: String,
+        minions: Vec<String>,
+    },
     /// A minion's first return stays. One for an unknown job is not kept: save the job first.
     SaveReturn {
         jid: String,

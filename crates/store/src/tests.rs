@@ -46,6 +46,14 @@ fn the_first_return_stays_and_outlives_the_process() {
 }
 
 #[test]
+fn a_job_that_is_sent_again_gains_minions() {
+    let (_folder, store) = fresh();
+    let add = |jid: &str| Change::AddMinions { jid: jid.into(), minions: vec!["db1".into()] };
+    assert_eq!(store.apply(&[job("1"), add("1"), add("2")]).unwrap(), [true, true, false]);
+    assert_eq!(store.job("1").unwrap().unwrap().minions, ["db1", "web1"]);
+}
+
+#[test]
 fn no_file_of_the_store_is_readable_by_others() {
     let (folder, store) = fresh();
     store.apply(&[job("1")]).unwrap();

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::thread;
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 
 use crate::{Change, Error, Result, Store};
 
@@ -18,24 +18,38 @@ struct Write {
 
 /// Its thread ends when the last clone is dropped.
 #[derive(Clone)]
-pub struct Writer(mpsc::Sender<Write>);
+pub struct Writer {
+    queue: mpsc::Sender<Write>,
+    committed: Arc<Notify>,
+}
 
 impl Writer {
     pub fn start(store: Arc<dyn Store>) -> io::Result<Self> {
         let (queue, mut waiting) = mpsc::channel(QUEUE);
+        let committed = Arc::new(Notify::new());
+        let listeners = committed.clone();
         thread::Builder::new().name("store".into()).spawn(move || {
             let mut batch = Vec::new();
             while waiting.blocking_recv_many(&mut batch, QUEUE) > 0 {
                 commit(&*store, std::mem::take(&mut batch));
+                listeners.notify_waiters();
             }
         })?;
-        Ok(Self(queue))
+        Ok(Self { queue, committed })
+    }
+
+    /// Resolves after the first commit that follows this call.
+    pub fn next_commit(&self) -> impl Future<Output = ()> {
+        self.committed.notified()
     }
 
     /// Like [`Store::apply`]: it returns once the changes, and all queued before, are committed.
     pub async fn apply(&self, changes: impl Into<Vec<Change>>) -> Result<Vec<bool>> {
         let (done, outcome) = oneshot::channel();
-        self.0.send(Write { changes: changes.into(), done }).await.map_err(|_| Error::Closed)?;
+        self.queue
+            .send(Write { changes: changes.into(), done })
+            .await
+            .map_err(|_| Error::Closed)?;
         outcome.await.map_err(|_| Error::Closed)?
     }
 }

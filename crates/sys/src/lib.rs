@@ -3,5 +3,6 @@
 pub mod account;
 pub mod atomic;
 pub mod crypt;
+pub mod pam;
 pub mod process;
 pub mod service;

@@ -29,6 +29,8 @@ pub enum Error {
     NotText,
     #[error("the msgpack data holds the reserved byte 0xc1")]
     Reserved,
+    #[error("the msgpack data holds too many values")]
+    TooMany,
 }
 
 /// Text is written as str and bytes as bin. An integer beyond 64 bits becomes its decimal text.
@@ -74,14 +76,19 @@ fn write(value: &Value, out: &mut ByteBuf) {
 
 /// The one value that `bytes` holds.
 pub fn decode(bytes: &[u8], strings: Strings) -> Result<Value, Error> {
-    let mut reader = Reader { rest: bytes, strings };
+    decode_at_most(bytes, strings, usize::MAX)
+}
+
+/// [`decode`] for data from others: a value can take one byte there, and dozens in memory.
+pub fn decode_at_most(bytes: &[u8], strings: Strings, values: usize) -> Result<Value, Error> {
+    let mut reader = Reader { rest: bytes, strings, values };
     let value = reader.value(0)?;
     if reader.rest.is_empty() { Ok(value) } else { Err(Error::Trailing(reader.rest.len())) }
 }
 
 /// The first value of a stream and how many bytes it took, or `None` until all of it has come.
 pub fn decode_prefix(bytes: &[u8], strings: Strings) -> Result<Option<(Value, usize)>, Error> {
-    let mut reader = Reader { rest: bytes, strings };
+    let mut reader = Reader { rest: bytes, strings, values: usize::MAX };
     match reader.value(0) {
         Ok(value) => Ok(Some((value, bytes.len() - reader.rest.len()))),
         Err(Error::Truncated) => Ok(None),
@@ -92,6 +99,8 @@ pub fn decode_prefix(bytes: &[u8], strings: Strings) -> Result<Option<(Value, us
 struct Reader<'a> {
     rest: &'a [u8],
     strings: Strings,
+    /// How many more it may read.
+    values: usize,
 }
 
 /// The most items that a declared length reserves room for; a longer collection grows as it is read.
@@ -129,6 +138,7 @@ impl<'a> Reader<'a> {
         if depth > MAX_DEPTH {
             return Err(Error::TooDeep);
         }
+        self.values = self.values.checked_sub(1).ok_or(Error::TooMany)?;
         let marker = Marker::from_u8(self.take(1)?[0]);
         let operand = self.operand(marker)?;
         let length = operand as usize;
@@ -186,7 +196,9 @@ impl<'a> Reader<'a> {
         let known = match code {
             EXT_DATE_TIME => iso_date_time(body),
             EXT_CONSTANT => {
-                let pair = Reader { rest: body, strings: self.strings }.value(depth + 1).ok();
+                let mut inner = Reader { rest: body, ..*self };
+                let pair = inner.value(depth + 1).ok();
+                self.values = inner.values;
                 pair.and_then(|pair| pair.as_list()?.get(1).cloned())
             }
             _ => None,

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use blocking::{Reader, Writer};
 pub use framing::{Decoder, Framing};
-pub use server::{Bus, BusOptions};
+pub use server::{Bus, BusOptions, Guests};
 use sha2::{Digest, Sha256};
 use value::Map;
 

@@ -9,6 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use nix::sys::socket::getsockopt;
+use nix::sys::socket::sockopt::PeerCredentials;
 use parking_lot::Mutex;
 use socket2::{Domain, SockAddr, Socket, Type};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -25,8 +27,19 @@ const INBOX: usize = 256;
 /// The pause after `accept` has failed, most likely for want of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-#[derive(Debug, Clone)]
+/// The most connections of one guest, and of all guests together.
+const GUEST_CONNECTIONS: (usize, usize) = (32, 128);
+
+/// Opens the bus to accounts other than root and the daemon's own, each for some events only.
+pub trait Guests: Send + Sync {
+    /// The guest that may read the event with this tag.
+    fn reader_of(&self, tag: &str) -> Option<u32>;
+}
+
+#[derive(Clone)]
 pub struct BusOptions {
+    /// Without it, whoever can connect gets every event.
+    pub guests: Option<Arc<dyn Guests>>,
     /// What readers are sent.
     pub framing: Framing,
     /// The mode of the socket that readers connect to. The other is always `0600`.
@@ -37,7 +50,7 @@ pub struct BusOptions {
 
 impl Default for BusOptions {
     fn default() -> Self {
-        Self { framing: Framing::Bare, publish_mode: 0o600, queue_bytes: 256 << 20 }
+        Self { guests: None, framing: Framing::Bare, publish_mode: 0o600, queue_bytes: 256 << 20 }
     }
 }
 
@@ -57,6 +70,8 @@ struct Readers {
 
 /// The channel is unbounded in events because `waiting` bounds it in bytes.
 struct Queue {
+    /// The account of a reader that gets only its own events.
+    guest: Option<u32>,
     sender: mpsc::UnboundedSender<Arc<[u8]>>,
     waiting: Arc<AtomicUsize>,
 }
@@ -129,7 +144,11 @@ impl Readers {
             return;
         }
         let encoded = Arc::<[u8]>::from(event.encode(self.options.framing));
+        let invited = self.options.guests.as_ref().and_then(|guests| guests.reader_of(&event.tag));
         queues.retain(|queue| {
+            if queue.guest.is_some() && queue.guest != invited {
+                return !queue.sender.is_closed();
+            }
             let behind = queue.waiting.fetch_add(encoded.len(), Ordering::Relaxed);
             if behind > self.options.queue_bytes {
                 tracing::warn!("Disconnected an event reader that was {behind} bytes behind");
@@ -140,10 +159,21 @@ impl Readers {
     }
 
     fn admit(&self, queues: &mut Vec<Queue>, stream: std::os::unix::net::UnixStream) {
+        queues.retain(|queue| !queue.sender.is_closed());
+        let Ok(peer) = getsockopt(&stream, PeerCredentials) else { return };
+        let is_host = [0, sys::account::effective_uid()].contains(&peer.uid());
+        let guest = (self.options.guests.is_some() && !is_host).then_some(peer.uid());
+        let guests = || queues.iter().filter(|queue| queue.guest.is_some());
+        let own = guests().filter(|queue| queue.guest == guest).count();
+        if guest.is_some()
+            && (own >= GUEST_CONNECTIONS.0 || guests().count() >= GUEST_CONNECTIONS.1)
+        {
+            tracing::warn!("User {} was refused one more connection to the event bus", peer.uid());
+            return;
+        }
         let ((sender, events), waiting) = (mpsc::unbounded_channel(), Arc::default());
         self.runtime.spawn(serve_reader(stream, events, Arc::clone(&waiting)));
-        queues.retain(|queue| !queue.sender.is_closed());
-        queues.push(Queue { sender, waiting });
+        queues.push(Queue { guest, sender, waiting });
     }
 }
 

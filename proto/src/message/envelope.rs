@@ -2,13 +2,16 @@
 
 use value::{Map, Value, map};
 
-use super::fields::{field, unpack_map};
+use super::fields::{field, into_map};
 use super::{Sealed, SignIn, pack};
 use crate::Error;
 use crate::crypto::Algorithms;
 
 /// There is no code here for earlier versions, which do not bind requests to a minion.
 pub(super) const VERSION: u8 = 3;
+
+/// The most values that a peer can make the master hold before it has proved anything.
+const MOST_VALUES: usize = 1 << 18;
 
 pub enum Envelope {
     SignIn(SignIn),
@@ -32,7 +35,7 @@ impl From<Error> for Unreadable {
 
 impl Envelope {
     pub fn parse(frame: &[u8]) -> Result<Self, Unreadable> {
-        let outer = unpack_map(frame)?;
+        let outer = into_map(super::unpack_at_most(frame, MOST_VALUES)?)?;
         if field::<Option<u8>>(&outer, "version")?.is_none_or(|version| version < VERSION) {
             return Err(Error::malformed("the protocol version is below 3").into());
         }

@@ -22,11 +22,18 @@ use value::{Value, msgpack};
 
 use crate::{Error, Result};
 
+/// The most values in one message.
+const MOST_VALUES: usize = 16 << 20;
+
 pub fn pack(value: &Value) -> Vec<u8> {
     msgpack::encode(value)
 }
 
 /// Reads as Salt reads the network: any string that is UTF-8 is text, and any other is bytes.
 pub fn unpack(bytes: &[u8]) -> Result<Value> {
-    msgpack::decode(bytes, msgpack::Strings::TextOrBytes).map_err(Error::malformed)
+    unpack_at_most(bytes, MOST_VALUES)
+}
+
+fn unpack_at_most(bytes: &[u8], values: usize) -> Result<Value> {
+    msgpack::decode_at_most(bytes, msgpack::Strings::TextOrBytes, values).map_err(Error::malformed)
 }

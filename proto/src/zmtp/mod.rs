@@ -27,4 +27,4 @@ pub use blocking::Client;
 pub use limits::{Budget, Limits};
 pub use publisher::Publisher;
 pub use sockets::{Requester, Responder, Subscriber};
-pub use tcp::{Endpoint, Keepalive, listen};
+pub use tcp::{Endpoint, Keepalive, bind, listen};

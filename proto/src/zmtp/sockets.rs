@@ -20,6 +20,7 @@ pub struct Responder {
     peer: SocketAddr,
     /// The frames before the request's body, which its reply must repeat.
     route: Vec<Vec<u8>>,
+    trusted: bool,
 }
 
 impl Responder {
@@ -27,7 +28,7 @@ impl Responder {
     pub async fn accept(stream: TcpStream, limits: &Limits) -> Result<Self> {
         let peer = stream.peer_addr()?;
         let connection = Connection::open(stream, Role::Router, limits).await?;
-        Ok(Self { connection, peer, route: Vec::new() })
+        Ok(Self { connection, peer, route: Vec::new(), trusted: false })
     }
 
     pub fn peer(&self) -> SocketAddr {
@@ -37,6 +38,11 @@ impl Responder {
     /// Frees this peer from [`Limits::strangers`], once it has proved who it is.
     pub fn trust(&mut self) {
         self.connection.machine.trust();
+        self.trusted = true;
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.trusted
     }
 
     /// Ends with [`Error::Closed`] when the peer hangs up. Safe to cancel.

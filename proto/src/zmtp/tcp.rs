@@ -52,13 +52,18 @@ impl Default for Keepalive {
 
 /// Listens with a queue deep enough for a fleet that reconnects at once. Needs a tokio runtime.
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    TcpListener::from_std(bind(address)?)
+}
+
+/// [`listen`] before there is a runtime.
+pub fn bind(address: SocketAddr) -> io::Result<std::net::TcpListener> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_reuse_address(true)?;
     socket.set_nonblocking(true)?;
     socket.bind(&address.into())?;
     // The kernel lowers this to `net.core.somaxconn`.
     socket.listen(65_535)?;
-    TcpListener::from_std(socket.into())
+    Ok(socket.into())
 }
 
 pub(super) fn tune(socket: SockRef<'_>, keepalive: Option<Keepalive>) -> io::Result<()> {

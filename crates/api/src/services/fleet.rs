@@ -173,6 +173,9 @@ pub trait Fleet: Send + Sync {
 
     fn fire(&self, tag: &str, data: Map) -> Result<()>;
 
+    /// Has the master daemon call a wheel function, and gives its result.
+    fn wheel(&self, fun: &str, args: Args) -> Result<Value>;
+
     /// Runs a job to its end.
     fn gather(&self, order: &Order) -> Result<Gathered> {
         let mut gathered = Gathered::default();

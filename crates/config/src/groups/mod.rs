@@ -1,10 +1,12 @@
 //! Every setting that Sylvite honours, by topic.
 
+mod access;
 mod client;
 mod common;
 mod files;
 mod grains;
 mod http;
+mod keys;
 mod link;
 mod logging;
 mod managed_files;
@@ -17,11 +19,13 @@ mod render;
 mod states;
 mod system;
 
+pub use access::*;
 pub use client::*;
 pub use common::*;
 pub use files::*;
 pub use grains::*;
 pub use http::*;
+pub use keys::*;
 pub use link::*;
 pub use logging::*;
 pub use managed_files::*;

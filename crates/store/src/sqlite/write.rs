@@ -1,11 +1,12 @@
 //! Each change as SQL.
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
-use rusqlite::{Connection, Params, Result, params};
+use rusqlite::{Connection, OptionalExtension, Params, Result, params};
 use value::Map;
 
-use super::columns::{bank_name, digest, micros, pack};
+use super::columns::{Unpacked, bank_name, digest, micros, pack};
 use crate::{Change, Retention};
 
 pub fn apply(db: &Connection, change: &Change, now: SystemTime) -> Result<bool> {
@@ -15,6 +16,7 @@ pub fn apply(db: &Connection, change: &Change, now: SystemTime) -> Result<bool> 
             "INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?)",
             params![job.jid, micros(now), pack(&job.load), pack(job.minions.as_slice())],
         ),
+        Change::AddMinions { jid, minions } => add_minions(db, jid, minions),
         Change::SaveReturn { jid, answer } => run(
             db,
             "INSERT OR IGNORE INTO returns SELECT jid, ?, ?, ? FROM jobs WHERE jid = ?",
@@ -47,6 +49,16 @@ pub fn apply(db: &Connection, change: &Change, now: SystemTime) -> Result<bool> 
 
 fn run(db: &Connection, sql: &str, params: impl Params) -> Result<bool> {
     Ok(db.prepare_cached(sql)?.execute(params)? > 0)
+}
+
+fn add_minions(db: &Connection, jid: &str, more: &[String]) -> Result<bool> {
+    let known = db.query_row("SELECT minions FROM jobs WHERE jid = ?", [jid], |row| row.get(0));
+    let Some(Unpacked::<Vec<String>>(known)) = known.optional()? else { return Ok(false) };
+    let all = pack(known.iter().chain(more).collect::<BTreeSet<_>>());
+    let count = "UPDATE counters SET history_bytes =
+                 history_bytes + length(?) - (SELECT length(minions) FROM jobs WHERE jid = ?)";
+    run(db, count, params![all, jid])?;
+    run(db, "UPDATE jobs SET minions = ? WHERE jid = ?", params![all, jid])
 }
 
 fn save_mine(db: &Connection, minion: &str, entries: &Map, replace: bool) -> Result<bool> {

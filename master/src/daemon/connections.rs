@@ -1,0 +1,152 @@
+//! The two ports. Each connection is a task, and whatever goes wrong in it ends only that task.
+
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use api::{Context, Result};
+use config::Config;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use proto::message::{Envelope, pack};
+use proto::zmtp::{self, Budget, Limits, Responder};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use crate::master::Master;
+use crate::requests::unless_abandoned;
+use crate::{clear, keys, requests};
+
+/// What all peers that have proved nothing yet may have buffered together.
+const STRANGERS_BYTES: usize = 512 << 20;
+/// How long such a peer may keep a connection without asking anything.
+const STRANGERS_IDLE: Duration = Duration::from_secs(120);
+/// Descriptors that connections leave for files, the store and the event bus.
+const SPARE_FILES: u64 = 256;
+/// The pause after `accept` has failed, most likely for want of descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+pub struct Ports {
+    pub limits: Limits,
+    publish: std::net::TcpListener,
+    requests: std::net::TcpListener,
+    connections: usize,
+}
+
+impl Ports {
+    pub fn bind(config: &Config) -> Result<Self> {
+        let (settings, address) = (&config.master, interface(config)?);
+        let bind = |port, setting| {
+            let address = SocketAddr::new(address, port);
+            zmtp::bind(address).context(|| format!("Cannot listen on {address} ({setting})"))
+        };
+        let connections = raise_file_limit(settings.max_open_files)?.saturating_sub(SPARE_FILES);
+        Ok(Self {
+            limits: Limits { strangers: Some(Budget::new(STRANGERS_BYTES)), ..Limits::default() },
+            publish: bind(settings.publish_port, "publish_port")?,
+            requests: bind(settings.ret_port, "ret_port")?,
+            connections: connections.clamp(64, 1 << 24) as usize,
+        })
+    }
+
+    /// A minion has one subscription and several connections for requests, so those get more room.
+    pub fn serve(self, master: &Arc<Master>, tasks: &mut JoinSet<Result<()>>) -> Result<()> {
+        let (subscribers, limits) = (self.connections / 3, Arc::new(self.limits));
+        let (publishing, answering) = (master.clone(), master.clone());
+        let publish = move |stream, from| subscriber(publishing.clone(), stream, from);
+        let answer = move |stream, _| requester(answering.clone(), limits.clone(), stream);
+        tasks.spawn(accept(TcpListener::from_std(self.publish)?, subscribers, publish));
+        tasks.spawn(accept(TcpListener::from_std(self.requests)?, subscribers * 2, answer));
+        Ok(())
+    }
+}
+
+fn interface(config: &Config) -> Result<IpAddr> {
+    let named = config.master.interface.trim_matches(['[', ']']);
+    let place = || format!("setting 'interface': '{named}' is not an address");
+    let address = (named, 0).to_socket_addrs().context(place)?.next().context(place)?.ip();
+    let both = config.master.ipv6 && address.is_unspecified();
+    Ok(if both { Ipv6Addr::UNSPECIFIED.into() } else { address })
+}
+
+/// Returns the limit that is then in force.
+fn raise_file_limit(wanted: u64) -> Result<u64> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    let limit = wanted.min(hard).max(soft);
+    setrlimit(Resource::RLIMIT_NOFILE, limit, hard)?;
+    Ok(limit)
+}
+
+async fn accept<Serving: Future<Output = Result<()>> + Send + 'static>(
+    listener: TcpListener,
+    most: usize,
+    serve: impl Fn(TcpStream, SocketAddr) -> Serving,
+) -> Result<()> {
+    let (seats, mut was_full) = (Arc::new(Semaphore::new(most)), false);
+    loop {
+        if seats.available_permits() == 0 && !std::mem::replace(&mut was_full, true) {
+            tracing::error!("{most} connections are open, and more wait: raise max_open_files");
+        }
+        let seat = seats.clone().acquire_owned().await?;
+        let report = |error: &_| tracing::error!("Cannot accept a connection: {error}");
+        let Ok((stream, from)) = listener.accept().await.inspect_err(report) else {
+            sleep(ACCEPT_PAUSE).await;
+            continue;
+        };
+        let serving = serve(stream, from);
+        tokio::spawn(async move {
+            if let Err(error) = serving.await {
+                tracing::info!("Closed the connection from {from}: {error}");
+            }
+            drop(seat);
+        });
+    }
+}
+
+async fn subscriber(master: Arc<Master>, stream: TcpStream, from: SocketAddr) -> Result<()> {
+    let _present = master.presence.attend(from.ip().to_canonical());
+    unless_closed(master.broadcast.publisher.serve(stream).await).map(drop)
+}
+
+async fn requester(master: Arc<Master>, limits: Arc<Limits>, stream: TcpStream) -> Result<()> {
+    let Some(mut link) = unless_closed(Responder::accept(stream, &limits).await)? else {
+        return Ok(());
+    };
+    loop {
+        let next = match link.is_trusted() {
+            true => link.next_request().await,
+            false => timeout(STRANGERS_IDLE, link.next_request()).await.context(|| "it is idle")?,
+        };
+        let Some(frame) = unless_closed(next)? else { return Ok(()) };
+        // Boxed, so that an idle connection does not hold room for the largest handler.
+        Box::pin(answer(&master, &mut link, frame)).await?;
+    }
+}
+
+async fn answer(master: &Arc<Master>, link: &mut Responder, frame: Vec<u8>) -> Result<()> {
+    let (bytes, from) = (frame.len(), link.peer().ip());
+    let reply = match master.work_sized(bytes, move |_| Envelope::parse(&frame)).await? {
+        Ok(Envelope::SignIn(request)) => {
+            unless_abandoned(link, keys::sign_in(master, request, from)).await?
+        }
+        Ok(Envelope::Sealed(sealed)) => requests::serve(master, link, sealed, bytes).await?,
+        Ok(Envelope::Clear(load)) => {
+            let reply = clear::serve(master, link, load).await;
+            master.work_sized(bytes, move |_| pack(&reply)).await?
+        }
+        Err(unreadable) => {
+            link.reply(&unreadable.reply).await?;
+            return Err(unreadable.reason.into());
+        }
+    };
+    Ok(link.reply(&reply).await?)
+}
+
+/// Hanging up is how every connection ends.
+fn unless_closed<T>(result: proto::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(proto::Error::Closed) => Ok(None),
+        other => Ok(Some(other?)),
+    }
+}

@@ -1,0 +1,68 @@
+//! The master's key pair, and the signature that vouches for it.
+
+use std::fs;
+
+use api::{Context, Result};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use config::Config;
+use proto::crypto::{PrivateKey, PublicKey, SigAlgo};
+use proto::keyfile;
+
+pub struct Identity {
+    pub key: PrivateKey,
+    /// For `master_sign_pubkey`: under SHA-1 and under SHA-224, since the minion chooses.
+    signatures: Option<[String; 2]>,
+}
+
+impl Identity {
+    /// Makes the keys on the first start.
+    pub fn load(config: &Config) -> Result<Self> {
+        let common = &config.common;
+        // Salt 3008 names the pair for the host, and looks at `master.pem` only if there is none.
+        let host = common.id.strip_suffix("_master").unwrap_or(&common.id);
+        let named_for_host = common.pki_dir.join(format!("{host}.pem")).is_file();
+        let name = if named_for_host { host } else { "master" };
+        let key = keyfile::load_or_create(&common.pki_dir, name, common.keysize)?;
+        let signatures = config.keys.master_sign_pubkey.then(|| signatures(config, key.public()));
+        Ok(Self { signatures: signatures.transpose()?, key })
+    }
+
+    pub fn signature(&self, algorithm: SigAlgo) -> Option<&str> {
+        let [sha1, sha224] = self.signatures.as_ref()?;
+        Some(if algorithm == SigAlgo::Sha1 { sha1 } else { sha224 })
+    }
+}
+
+fn signatures(config: &Config, key: &PublicKey) -> Result<[String; 2]> {
+    let (common, settings) = (&config.common, &config.keys);
+    if settings.master_use_pubkey_signature {
+        let stored = stored_signature(config)?;
+        return Ok([stored.clone(), stored]);
+    }
+    let name = &settings.master_sign_key_name;
+    let signer = keyfile::load_or_create(&common.pki_dir, name, common.keysize)?;
+    Ok([key_signature(&signer, key, SigAlgo::Sha1)?, key_signature(&signer, key, SigAlgo::Sha224)?])
+}
+
+fn stored_signature(config: &Config) -> Result<String> {
+    let read = |name: &str| fs::read_to_string(config.common.pki_dir.join(name));
+    let name = signature_name(config);
+    // The second name is Salt 3006's default.
+    let text = read(&name).or_else(|error| read("master_pubkey_signature").map_err(|_| error));
+    let advice = || {
+        let path = config.common.pki_dir.join(&name);
+        format!("Cannot read {}, which 'salt-key --gen-signature' makes", path.display())
+    };
+    Ok(text.context(advice)?.trim().into())
+}
+
+pub fn signature_name(config: &Config) -> String {
+    let named = config.keys.master_pubkey_signature.clone();
+    named.unwrap_or_else(|| format!("{}_pubkey_signature", config.common.id))
+}
+
+/// `signer`'s word for `key`, as it is sent and stored.
+pub fn key_signature(signer: &PrivateKey, key: &PublicKey, algorithm: SigAlgo) -> Result<String> {
+    Ok(BASE64.encode(signer.sign(algorithm, key.pem().as_bytes())?))
+}

@@ -1,0 +1,62 @@
+//! What every task of the daemon shares.
+
+use std::process::Command;
+use std::sync::Arc;
+
+use api::{Ctx, Result};
+use config::Config;
+use proto::JidClock;
+use proto::event::{Bus, Event};
+use store::{KeyDir, Store, Writer};
+use value::Map;
+
+use crate::access::{Access, Ledger};
+use crate::keys::Identity;
+use crate::pool::Pools;
+use crate::publish::Broadcast;
+use crate::reactor::Reactor;
+use crate::requests::FileService;
+use crate::roster::{Presence, Roster};
+use crate::runner::Runners;
+
+/// What the binary plugs in, so that this crate need not know functions, states or templates.
+pub trait Wiring: Send + Sync {
+    /// A fresh context in which the pillar of this minion can be compiled.
+    fn pillar_context(&self, minion: &str, grains: Map) -> Result<Ctx>;
+
+    /// A fresh context of the master's own, in which reactor files are rendered.
+    fn master_context(&self) -> Result<Ctx>;
+
+    /// A process that reads `{kind, fun, arg, jid, user}` as msgpack, runs that function, and writes
+    /// the data of its `ret` event likewise.
+    fn runner_command(&self) -> Command;
+}
+
+pub(crate) struct Master {
+    pub config: Arc<Config>,
+    pub wiring: Box<dyn Wiring>,
+    pub identity: Identity,
+    pub keys: KeyDir,
+    pub roster: Roster,
+    pub presence: Presence,
+    pub access: Access,
+    pub ledger: Arc<Ledger>,
+    pub store: Arc<dyn Store>,
+    pub writer: Writer,
+    pub files: FileService,
+    pub broadcast: Broadcast,
+    pub clock: JidClock,
+    pub bus: Bus,
+    pub reactor: Reactor,
+    pub runners: Runners,
+    pub pools: Pools,
+}
+
+impl Master {
+    /// Never waits, so any thread may call it.
+    pub fn fire(&self, tag: impl Into<String>, data: Map) {
+        let event = Event::stamped(tag, data);
+        self.bus.fire(&event);
+        self.reactor.offer(event);
+    }
+}

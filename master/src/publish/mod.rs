@@ -1,0 +1,201 @@
+//! A job's way out: find its minions, check the sender's rights, record it, announce it, send it.
+
+mod broadcast;
+
+use std::sync::Arc;
+
+use api::{Args, Context, Result};
+pub use broadcast::Broadcast;
+use proto::message::{Job, Publish, PublishReply};
+use store::Change;
+use value::{Map, Value, lookup, map};
+
+use crate::access::{Denial, Principal, Reach};
+use crate::master::Master;
+use crate::pool::Pool;
+use crate::roster::{self, Changes};
+
+/// The options that travel with a job to the minions.
+const PASSED_ON: &[&str] = &[
+    "master_id",
+    "ret_config",
+    "metadata",
+    "module_executors",
+    "executor_opts",
+    "ret_kwargs",
+    "start_event",
+];
+
+/// Whom a job is for.
+struct Audience {
+    minions: Vec<String>,
+    /// Named in a list, but not accepted.
+    missing: Vec<String>,
+    /// The job goes to these minions by name.
+    pinned: bool,
+}
+
+/// A job with these functions and target, and no options.
+pub fn plain(tgt: Value, tgt_type: &str, fun: Value, arg: Vec<Value>) -> Publish {
+    let (ret, kwargs, to) = Default::default();
+    Publish { tgt, tgt_type: tgt_type.into(), fun, arg, ret, jid: None, user: None, kwargs, to }
+}
+
+pub async fn publish(master: &Arc<Master>, sender: Principal, request: Publish) -> PublishReply {
+    let attempt = try_publish(master, Arc::new((sender, request))).await;
+    attempt.unwrap_or_else(|denial| {
+        tracing::warn!("A job was refused: {}", denial.message);
+        denial.into()
+    })
+}
+
+async fn try_publish(
+    master: &Arc<Master>,
+    order: Arc<(Principal, Publish)>,
+) -> Result<PublishReply, Denial> {
+    let (sender, request) = &*order;
+    roster::catch_up(master, Changes::default()).await?;
+    let vetted = order.clone();
+    let audience =
+        master.work(Pool::Control, move |it| Ok(vet(it, &vetted.0, &vetted.1))).await??;
+    if audience.minions.is_empty() {
+        let error = format!("Master could not resolve minions for target {}", request.tgt);
+        return Ok(PublishReply::NoMatch { error });
+    }
+    let mut job = job_of(master, sender, request);
+    record(master, sender, request, &job, &audience).await?;
+    tracing::info!("User {} Published command {} with jid {}", sender.name(), job.fun, job.jid);
+    let announcement = announcement(&job, &audience);
+    let Audience { minions, missing, pinned } = audience;
+    if pinned {
+        (job.tgt, job.tgt_type) = (minions.as_slice().into(), "list".into());
+    }
+    let jid = job.jid.clone();
+    let send = move |master: &Master| {
+        master.fire(format!("salt/job/{}/new", job.jid), announcement);
+        master.fire(format!("salt/job/{}/publish", job.jid), job.to_load());
+        master.send_job(&job)
+    };
+    master.work(Pool::Control, send).await?;
+    Ok(PublishReply::Published { jid, minions, missing })
+}
+
+fn vet(master: &Master, sender: &Principal, request: &Publish) -> Result<Audience, Denial> {
+    let calls = calls(request)?;
+    master.access.blacklist.check(sender, &calls)?;
+    let (tgt_type, delimiter) = (request.tgt_type.as_str(), request.kwargs.get_str("delimiter"));
+    let from_peer = sender.peer().is_some();
+    let read_as = if from_peer { roster::exact_type(tgt_type) } else { tgt_type };
+    let target = roster::parse_target(&master.config, &request.tgt, read_as, delimiter)?;
+    let blind = roster::needs_data(&target) && !master.config.master.minion_data_cache;
+    let members = if blind { master.roster.all() } else { master.matching(&target)? };
+    if blind && from_peer && target.needs_pillar() {
+        return Err(Denial::unauthorized("A peer's pillar target needs minion_data_cache."));
+    }
+    let reach = sender.may_publish(&master.ledger, &calls, &members)?;
+    let named = target.ids().filter(|_| request.tgt_type == "list").unwrap_or_default();
+    let missing = named.into_iter().filter(|id| master.roster.get(id).is_none());
+    Ok(Audience {
+        minions: members.iter().map(|member| member.id.to_string()).collect(),
+        missing: missing.map(String::from).collect(),
+        // Each minion matches the target for itself. One whose grains are newer than our copy could
+        // run a job that was allowed only for others, and none knows our node groups.
+        pinned: tgt_type == "nodegroup"
+            || (from_peer && target.needs_pillar())
+            || (reach == Reach::Some && !blind && !is_by_id(tgt_type)),
+    })
+}
+
+fn is_by_id(tgt_type: &str) -> bool {
+    matches!(tgt_type, "glob" | "list" | "pcre")
+}
+
+/// Each function with its arguments: a compound job has several.
+fn calls(request: &Publish) -> Result<Vec<(String, Args)>> {
+    let name =
+        |fun: &Value| fun.as_str().map(String::from).context(|| "A function's name must be text");
+    let Some(functions) = request.fun.as_list().filter(|it| !it.is_empty()) else {
+        return Ok(vec![(name(&request.fun)?, Args::from_wire(&request.arg))]);
+    };
+    let args = |index| request.arg.get(index).and_then(Value::as_list).unwrap_or_default();
+    let call = |(index, fun)| Ok((name(fun)?, Args::from_wire(args(index))));
+    functions.iter().enumerate().map(call).collect()
+}
+
+fn job_of(master: &Master, sender: &Principal, request: &Publish) -> Job {
+    let mut extra = Map::new();
+    extra.extend(master.config.master.master_id.iter().map(|id| ("master_id", id)));
+    extra.extend(PASSED_ON.iter().filter_map(|name| Some((*name, request.kwargs.get(*name)?))));
+    let delimiter = request.kwargs.get_str("delimiter").filter(|it| *it != lookup::DELIMITER);
+    extra.extend(delimiter.map(|delimiter| ("delimiter", delimiter)));
+    extra.extend(sender.peer().map(|peer| ("id", peer)));
+    extra.extend((!request.to.is_null()).then_some(("to", &request.to)));
+    Job {
+        jid: request.jid.clone().unwrap_or_else(|| master.clock.next()),
+        fun: request.fun.clone(),
+        arg: request.arg.clone(),
+        tgt: request.tgt.clone(),
+        tgt_type: request.tgt_type.clone(),
+        ret: request.ret.clone(),
+        user: Some(sender.name().into()),
+        extra,
+    }
+}
+
+/// A job that cannot be recorded is not sent.
+async fn record(
+    master: &Arc<Master>,
+    sender: &Principal,
+    request: &Publish,
+    job: &Job,
+    audience: &Audience,
+) -> Result<(), Denial> {
+    if request.jid.is_some() && !sender.is_unrestricted() {
+        let (sender, job) = (sender.clone(), job.clone());
+        master.work(Pool::Control, move |it| Ok(check_chosen_jid(it, &sender, &job))).await??;
+    }
+    if master.config.master.job_cache {
+        let mut load = job.to_load();
+        load.insert("sent_by", sender.origin());
+        let (jid, minions) = (job.jid.to_string(), audience.minions.clone());
+        // A batch is sent several times under one id.
+        let again = request
+            .jid
+            .is_some()
+            .then(|| Change::AddMinions { jid: jid.clone(), minions: minions.clone() });
+        let first = Change::SaveJob(store::Job { jid, load, minions, ended: None });
+        let saved = master.writer.apply(again.into_iter().chain([first]).collect::<Vec<_>>()).await;
+        saved.context(|| "The job was not sent, as it cannot be recorded")?;
+    }
+    let unkept = request.kwargs.get("nocache").is_some_and(Value::is_truthy);
+    master.ledger.enter(&job.jid, sender, unkept);
+    Ok(())
+}
+
+/// Under another's id the sender would get to read that job's events, and under an earlier id of
+/// their own they could run something that is not on record.
+fn check_chosen_jid(master: &Master, sender: &Principal, job: &Job) -> Result<(), Denial> {
+    let recorded = master.store.job(&job.jid).context(|| "Cannot look up the job id")?;
+    let is_free = recorded.is_none() && !master.ledger.knows(&job.jid);
+    let same_call = |earlier: store::Job| {
+        earlier.load.get("fun") == Some(&job.fun)
+            && earlier.load.get("arg") == Some(&job.arg[..].into())
+    };
+    match is_free || (master.ledger.is_from(&job.jid, sender) && recorded.is_none_or(same_call)) {
+        true => Ok(()),
+        false => Err(Denial::unauthorized(format!("The job id {} is taken.", job.jid))),
+    }
+}
+
+fn announcement(job: &Job, audience: &Audience) -> Map {
+    map! {
+        "jid" => &job.jid,
+        "tgt_type" => &job.tgt_type,
+        "tgt" => &job.tgt,
+        "user" => job.user.as_ref(),
+        "fun" => &job.fun,
+        "arg" => &job.arg[..],
+        "minions" => &audience.minions[..],
+        "missing" => &audience.missing[..],
+    }
+}

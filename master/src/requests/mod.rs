@@ -1,0 +1,198 @@
+//! Sealed requests from minions. An accepted minion is authenticated, but not trusted.
+
+mod events;
+mod files;
+mod mine;
+mod peer;
+mod pillar;
+mod returns;
+mod settings;
+mod upload;
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use api::{Context, Result, bail};
+pub use files::FileService;
+use proto::message::{Opened, Request, Sealed, bad_load};
+use proto::zmtp::Responder;
+use store::KeyState;
+use value::{Map, Value, map};
+
+use crate::keys::{KeyAdmin, Selection};
+use crate::master::Master;
+use crate::pool::Pool;
+use crate::roster::{self, Changes, Member};
+
+/// A request whose sender has been proved. Handlers learn who is asking from here alone.
+pub struct Caller {
+    member: Arc<Member>,
+    opened: Opened,
+    /// The size of the request on the wire.
+    bytes: usize,
+}
+
+/// Returns the reply frame.
+pub async fn serve(
+    master: &Arc<Master>,
+    link: &mut Responder,
+    sealed: Sealed,
+    bytes: usize,
+) -> Result<Vec<u8>> {
+    roster::catch_up(master, Changes::default()).await?;
+    let id = sealed.id.clone();
+    let caller = match master.work_sized(bytes, move |it| authenticate(it, &sealed, bytes)).await? {
+        Ok(caller) => Arc::new(caller),
+        Err(error) => {
+            tracing::info!("A request from {} as {id} was refused: {error}", link.peer());
+            return Ok(bad_load());
+        }
+    };
+    link.trust();
+    *caller.member.address.lock() = Some(link.peer().ip().to_canonical());
+    Ok(answer(master, link, &caller).await.unwrap_or_else(|error| {
+        let command = caller.opened.load.get_str("cmd").unwrap_or_default();
+        tracing::error!("The request {command:.32?} from {id} failed: {error}");
+        // As from Salt's master.
+        caller.opened.reply(&"".into())
+    }))
+}
+
+fn authenticate(master: &Master, sealed: &Sealed, bytes: usize) -> Result<Caller> {
+    let settings = &master.config.keys;
+    let member = master.roster.get(&sealed.id).context(|| "it has no accepted key")?;
+    let session = member.session(settings.publish_session).context(|| "it has to sign in")?;
+    let opened = sealed.open(&session)?;
+    if !member.sent(&opened) {
+        bail!("it did not prove that it holds the accepted key");
+    }
+    if settings.request_server_ttl > 0 {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
+        let sent = opened.timestamp().and_then(|sent| u64::try_from(sent).ok()).unwrap_or_default();
+        if now.saturating_sub(sent) > settings.request_server_ttl.into() {
+            bail!("it is older than request_server_ttl");
+        }
+    }
+    Ok(Caller { member, opened, bytes })
+}
+
+async fn answer(
+    master: &Arc<Master>,
+    link: &mut Responder,
+    caller: &Arc<Caller>,
+) -> Result<Vec<u8>> {
+    let Some(request) = caller.opened.request()? else {
+        return Ok(caller.opened.reply(&Map::new().into()));
+    };
+    let result = match request {
+        Request::Pillar { .. } => {
+            return unless_abandoned(link, pillar::serve(master, caller, request)).await;
+        }
+        _ if is_query(&request) => {
+            let caller = caller.clone();
+            let seal = move |it: &Master| Ok(caller.opened.reply(&query(it, &caller, request)?));
+            return unless_abandoned(link, master.work(Pool::Disk, seal)).await;
+        }
+        // The store knows a second return for the same job, so these need take no place below.
+        Request::Return(ref given) if returns::is_kept_once(master, &given.jid) => {
+            act(master, caller, request).await?
+        }
+        _ => {
+            let outcome = caller.member.outcome_of(caller.opened.nonce);
+            outcome.get_or_try_init(|| act(master, caller, request)).await?.clone()
+        }
+    };
+    if matches!(result, Value::Null | Value::Bool(_)) {
+        return Ok(caller.opened.reply(&result));
+    }
+    let caller = caller.clone();
+    master.work(Pool::Disk, move |_| Ok(caller.opened.reply(&result))).await
+}
+
+/// A minion that has waited too long asks again on a new connection. Serving the old one as well
+/// would keep a busy master from ever catching up.
+pub async fn unless_abandoned<T>(
+    link: &mut Responder,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    tokio::select! {
+        done = work => done,
+        () = link.closed() => bail!("the minion stopped waiting"),
+    }
+}
+
+/// Whether it changes nothing, so that it may be repeated or dropped.
+fn is_query(request: &Request) -> bool {
+    !matches!(
+        request,
+        Request::Return(_)
+            | Request::Events(_)
+            | Request::Mine { .. }
+            | Request::MineDelete { .. }
+            | Request::MineFlush {}
+            | Request::FileReceive { .. }
+            | Request::PeerPublish { .. }
+            | Request::PeerPublishAndWait { .. }
+            | Request::PeerRunner { .. }
+            | Request::RevokeAuth { .. }
+    )
+}
+
+fn query(master: &Master, caller: &Caller, request: Request) -> Result<Value> {
+    Ok(match request {
+        Request::MasterOpts { env_only } => settings::for_states(master, env_only)?.into(),
+        Request::MasterTops { .. } => Map::new().into(),
+        Request::MineGet { tgt, tgt_type, fun } => {
+            mine::get(master, &caller.member, &tgt, tgt_type.as_deref(), &fun)?.into()
+        }
+        Request::PeerReturns { jid } => peer::returns(master, &caller.member, &jid)?.into(),
+        // Salt 3008's minions send an empty one at every start.
+        Request::RegisterResources { resources, .. } if !resources.is_truthy() => true.into(),
+        Request::RegisterResources { .. } => bail!("Sylvite does not have Salt's resources"),
+        Request::SyndicReturn { .. } => bail!("this master takes no syndics"),
+        other => master.files.serve(&other)?,
+    })
+}
+
+async fn act(master: &Arc<Master>, caller: &Arc<Caller>, request: Request) -> Result<Value> {
+    let member = &caller.member;
+    match request {
+        Request::Return(given) => returns::accept(master, caller, given).await,
+        Request::Events(batch) => {
+            let caller = caller.clone();
+            master
+                .work_sized(caller.bytes, move |it| events::fire(it, &caller, batch))
+                .await?
+                .map(Value::from)
+        }
+        Request::Mine { data, clear } => mine::save(master, member, data, clear).await,
+        Request::MineDelete { fun } => mine::forget(master, member, Some(fun)).await,
+        Request::MineFlush {} => mine::forget(master, member, None).await,
+        Request::FileReceive { path, loc, data, .. } => {
+            let id = member.id.clone();
+            let write = move |it: &Master| Ok(upload::receive(&it.config, &id, &path, loc, &data));
+            master.work(Pool::Disk, write).await.map(Value::from)
+        }
+        Request::PeerRunner { fun, arg, no_parse, .. } => {
+            peer::run(master, member, fun, peer::typed(arg, &no_parse)).await
+        }
+        Request::RevokeAuth { preserve_minion_cache } => {
+            let member = member.clone();
+            let revoke = move |it: &Master| revoke(it, &member, preserve_minion_cache);
+            master.work(Pool::Disk, revoke).await.map(Value::from)
+        }
+        other => peer::publish(master, member, other).await,
+    }
+}
+
+fn revoke(master: &Master, member: &Member, preserve_cache: bool) -> Result<bool> {
+    let settings = &master.config.keys;
+    if !settings.allow_minion_key_revoke {
+        tracing::warn!("{} asked to revoke its key, but allow_minion_key_revoke is off", member.id);
+        return Ok(false);
+    }
+    let preserve = preserve_cache || settings.preserve_minion_cache;
+    let config = master.config.with(&map! { "preserve_minion_cache" => preserve })?;
+    let own = Selection(vec![(KeyState::Accepted, vec![member.id.clone()])]);
+    KeyAdmin::new(&config).delete(&own).map(|()| true)
+}

@@ -1,0 +1,15 @@
+//! What only the running daemon knows about minions.
+
+use api::{Context, Module, Probe, Result, function};
+use value::{Value, map};
+
+use crate::clear;
+
+pub const MODULE: Module = Module::new("minions", &[CONNECTED]);
+
+/// Lists the minions that are connected; with `show_ip`, each with its address.
+#[function("minions.connected")]
+fn connected(cx: &Probe, show_ip: bool) -> Result<Value> {
+    let asked = cx.fleet()?.wheel(clear::CONNECTED, map! { "show_ip" => show_ip }.into());
+    asked.context(|| "Cannot ask the master who is connected")
+}

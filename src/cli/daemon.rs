@@ -1,0 +1,72 @@
+//! What both daemons do at start: their flags, the pid file, and giving up root.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use api::{Context, Result};
+use config::{Config, Role};
+use sys::account::{self, User};
+use sys::process::Identity;
+use sys::service::PidFile;
+use value::map;
+
+use super::{CommonFlags, Invocation, check_settings};
+
+#[derive(clap::Args)]
+pub struct DaemonFlags {
+    /// Go into the background
+    #[arg(short, long)]
+    daemon: bool,
+
+    /// Run as this user
+    #[arg(short, long)]
+    user: Option<String>,
+
+    /// Write the process id here
+    #[arg(long = "pid-file", value_name = "FILE")]
+    pidfile: Option<PathBuf>,
+
+    /// There is no supervising process to disable.
+    #[arg(long, hide = true)]
+    disable_keepalive: bool,
+
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+impl DaemonFlags {
+    /// Loads and checks the configuration, and makes sure that no other daemon is using it.
+    pub fn load(&self, invocation: &Invocation, role: Role) -> Result<(Arc<Config>, PidFile)> {
+        let pidfile = self.pidfile.as_ref().map(std::path::absolute).transpose()?;
+        let mut settings = map! { "user" => self.user.as_ref(), "pidfile" => pidfile };
+        settings.retain(|_, value| !value.is_null());
+        let config = self.common.load(invocation, role, settings)?;
+        check_settings(&config)?;
+        let path = &config.common.pidfile;
+        let cannot = || format!("Cannot start the {}: {}", role.name(), path.display());
+        let pidfile = PidFile::claim(path).context(cannot)?;
+        Ok((config, pidfile))
+    }
+
+    /// Goes into the background if asked to. Call it before starting any thread.
+    pub fn detach(&self, pidfile: &PidFile) -> Result<()> {
+        if self.daemon {
+            sys::process::daemonize()?;
+            pidfile.update()?;
+        }
+        Ok(())
+    }
+}
+
+/// The account that the `user` setting names.
+pub fn named_user(name: &str) -> Result<User> {
+    User::by_name(name).context(|| format!("setting 'user': there is no user '{name}'"))
+}
+
+/// Gives up root for good, unless that is who `user` is.
+pub fn become_user(user: &User) -> Result<()> {
+    if user.uid == account::effective_uid() {
+        return Ok(());
+    }
+    Identity::of(user).assume().context(|| format!("Cannot become the user '{}'", user.name))
+}
