@@ -41,10 +41,11 @@ fn every_mistake_has_its_line_and_its_near_name() {
         "b:",
         "  cmd.run:",
         "    - cdw: /",
-        "    - timeout: soon",
+        "    - timeout: 5",
         "    - require: [cmd: aa]",
         "    - unless: [fun: file.file_exsts]",
         "c: file.symlink",
+        "/d: {file.managed: [mode: banana, contnets: x]}",
     ];
     host.write("states/main.sls", &lines.join("\n"));
     let (code, report) = check(&host, &["main"]);
@@ -52,11 +53,14 @@ fn every_mistake_has_its_line_and_its_near_name() {
         [6, "did you mean 'a'?"],
         [1, "did you mean 'cmd.run'?"],
         [7, "did you mean 'file.file_exists'?"],
-        [5, null],
         [8, null],
+        [9, null],
     ]);
     assert_eq!((code, fields(&report["errors"], &["line", "hint"])), (1, errors), "{report:#}");
-    assert_eq!(fields(&report["warnings"], &["line", "hint"]), json!([[4, "did you mean 'cwd'?"]]));
+    assert_eq!(
+        fields(&report["warnings"], &["line", "hint"]),
+        json!([[4, "did you mean 'cwd'?"], [9, "did you mean 'contents'?"]])
+    );
 }
 
 #[test]

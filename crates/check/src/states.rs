@@ -7,11 +7,16 @@ use crate::findings::{lack_in, place};
 use crate::names::Names;
 use crate::{Checker, Lack};
 
+/// Names this short are all near each other.
+const SHORT_NAME: usize = 4;
+
 impl Checker {
     pub(crate) fn state(&mut self, chunk: &Chunk) {
         self.functions_called_by(chunk);
-        if chunk.flag("aggregate") == Some(true) {
-            self.lacks_argument(chunk, "aggregate");
+        for keyword in keywords::UNSUPPORTED {
+            if chunk.flag(keyword) == Some(true) {
+                self.lacks_argument(chunk, keyword);
+            }
         }
         let name = chunk.full_function();
         match self.guard.peek(&self.cx, Kind::State, &name) {
@@ -62,6 +67,14 @@ impl Checker {
                     self.lacks_argument(chunk, &name)
                 }
                 None if !signature.takes_any_keyword() => self.stray(chunk, signature, &name),
+                // Any keyword may be meant for a template, but one this near is more likely a slip.
+                None if signature.nearest_parameter(&name).is_some() && name.len() > SHORT_NAME => {
+                    let message = format!("'{}' has no argument '{name}'", signature.name);
+                    let known = signature.nearest_parameter(&name);
+                    let warning = Diagnostic::warning(message).at(chunk.origin.argument(&name));
+                    self.findings.mistake(warning.suggesting(&name, known));
+                    return true;
+                }
                 _ => return true,
             }
             false

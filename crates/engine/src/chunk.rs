@@ -104,7 +104,7 @@ pub fn expand(cx: &Probe, high: &High, problems: &mut Problems) -> Vec<Chunk> {
 }
 
 fn from_block(id: &Arc<str>, from: &Declaration, block: &Block) -> Option<(Chunk, Vec<Value>)> {
-    let function: Arc<str> = block.arguments.iter().find_map(Value::as_str)?.into();
+    let function: Arc<str> = block.arguments.iter().rev().find_map(Value::as_str)?.into();
     let mut low = map! { "state" => block.module.clone(), "name" => id.clone() };
     low.extend(from.provenance());
     low.insert("__id__", id.clone());

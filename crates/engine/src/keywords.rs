@@ -56,9 +56,13 @@ pub const INVERSE_REQUISITES: [(&str, &str); 5] = [
     ("prereq_in", "prereq"),
 ];
 
+/// Salt's keywords that Sylvite lacks. A state does its work without them.
+pub const UNSUPPORTED: [&str; 2] = ["aggregate", "beacon"];
+
 /// Keywords other than requisites.
 const OPTIONS: &[&str] = &[
     "aggregate",
+    "beacon",
     "check_cmd",
     "cmd_opts_exclude",
     "creates",

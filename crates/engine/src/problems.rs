@@ -4,7 +4,7 @@ use api::{Diagnostic, Severity};
 
 /// Finding a line or a near name costs a pass over a file or over every name. Past this many
 /// mistakes the rest go without, which keeps a wholly broken tree from taking quadratic time.
-const DETAILED: usize = 200;
+pub const DETAILED: usize = 200;
 
 #[derive(Default)]
 pub struct Problems {

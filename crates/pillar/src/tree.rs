@@ -10,6 +10,9 @@ use value::{Map, Value, list, map};
 use crate::Compilation;
 use crate::top::Assignment;
 
+/// Files that each include the next one twice would otherwise take exponential time.
+const MAX_REPEATS: usize = 10_000;
+
 /// One environment's walk.
 struct Walk<'a> {
     assignment: &'a Assignment,
@@ -17,6 +20,8 @@ struct Walk<'a> {
     seen: HashMap<String, Map>,
     /// The files whose includes are being loaded.
     open: Vec<String>,
+    /// How many times files have been rendered again with other `defaults`.
+    repeats: usize,
 }
 
 /// One entry of an `include` list.
@@ -41,7 +46,7 @@ impl Compilation<'_> {
             self.errors.plain(Diagnostic::error(message));
             return Ok(());
         }
-        let mut walk = Walk { assignment, seen: HashMap::new(), open: Vec::new() };
+        let mut walk = Walk { assignment, seen: HashMap::new(), open: Vec::new(), repeats: 0 };
         for pattern in &assignment.names {
             for name in self.index.expand(saltenv, pattern)? {
                 let data = self.load(&mut walk, &name, &Map::new(), &|| None)?;
@@ -113,6 +118,12 @@ impl Compilation<'_> {
         at: &dyn Fn() -> Option<Location>,
     ) -> Result<Map> {
         let renders_anew = include.defaults.is_some() && !walk.open.iter().any(|open| open == name);
+        walk.repeats += usize::from(renders_anew && walk.seen.contains_key(name));
+        if walk.repeats > MAX_REPEATS {
+            api::bail!(
+                "Pillar files such as '{name}' are included again more than {MAX_REPEATS} times"
+            );
+        }
         let data = match walk.seen.get(name) {
             Some(own) if !renders_anew => own.clone(),
             _ if walk.open.len() > MAX_INCLUDE_DEPTH => {

@@ -4,14 +4,15 @@
 use std::sync::Arc;
 
 use api::{Ctx, Diagnostic, Error, PillarRequest, Result, bail};
-use config::Role;
+use config::{Config, Role};
 use value::{Map, Value};
 
 use super::exit;
 use super::options::{Inputs, Options};
 use crate::lock::{self, Queue, Turn};
+use crate::problems::DETAILED;
 use crate::run::Run;
-use crate::{Graph, High, Matches, Problems, top, tree};
+use crate::{Graph, High, Matches, Problems, keywords, objections, top, tree};
 
 /// The master's settings that hold for its minions' state runs.
 const FROM_MASTER: &[&str] = &[
@@ -186,6 +187,11 @@ impl Session {
 
     pub fn compile(&mut self, high: &High) -> Stopping<Graph> {
         let graph = crate::compile(&self.cx, high, &mut self.problems);
+        // These would fail only their own states, but whoever has to mend the tree wants them too.
+        if self.problems.has_errors() {
+            let refused = graph.chunks.iter().filter_map(|it| objections(&self.cx, it).err());
+            refused.flatten().take(DETAILED).for_each(|objection| self.problems.push(objection));
+        }
         self.require_no_errors().map(|()| graph)
     }
 
@@ -209,12 +215,7 @@ impl Session {
     /// Runs the graph in one of [`Run`]'s ways, and sets the exit code.
     pub fn run<'a>(&'a self, graph: &Graph, way: fn(Run<'a>, &Graph) -> Map) -> Value {
         let config = self.cx.config();
-        let asked = config.given().get("state_aggregate").is_some_and(Value::is_truthy);
-        if asked || graph.chunks.iter().any(|chunk| chunk.flag("aggregate") == Some(true)) {
-            tracing::warn!(
-                "Sylvite does not support 'aggregate' or 'state_aggregate': each state runs on its own"
-            );
-        }
+        warn_of_unsupported(config, graph);
         let mut results = way(Run::new(&self.cx, self.options.manner.mock), graph);
         self.cx.job().set_retcode(exit::code(&results, graph));
         if self.options.manner.terse || config.states.state_data == "terse" {
@@ -222,6 +223,18 @@ impl Session {
             results.retain(|_, result| !says(result, "result") || says(result, "changes"));
         }
         results.into()
+    }
+}
+
+fn warn_of_unsupported(config: &Config, graph: &Graph) {
+    if config.given().get("state_aggregate").is_some_and(Value::is_truthy) {
+        tracing::warn!("Sylvite does not support 'state_aggregate': each state runs on its own");
+    }
+    for keyword in keywords::UNSUPPORTED {
+        if let Some(chunk) = graph.chunks.iter().find(|chunk| chunk.flag(keyword) == Some(true)) {
+            let id = &chunk.id;
+            tracing::warn!("Sylvite does not support '{keyword}': '{id}' runs without it");
+        }
     }
 }
 

@@ -81,6 +81,9 @@ impl<'a> Targets<'a> {
             return error
                 .with_hint(format!("did you mean '{}: {name}'?", self.chunks[other].module));
         }
+        if module == "id" && name.contains(':') {
+            return error.with_hint("the colon after a module needs an ordinary space after it");
+        }
         let keys = self.exact.keys().filter(|key| key.0 == module);
         let mut names: Vec<_> = keys.map(|key| key.1).collect();
         names.sort_unstable();
