@@ -2,11 +2,13 @@
 
 pub mod account;
 pub mod arguments;
+pub mod crontab;
 pub mod diff;
 pub mod edit;
 pub mod encoding;
 pub mod file;
 pub mod http;
+pub mod mount;
 pub mod net;
 pub mod package;
 pub mod patch;

@@ -2,9 +2,11 @@
 
 mod account;
 mod alternatives;
+mod assignments;
 mod clock;
 mod cmd;
 mod cp;
+mod cron;
 mod debconf;
 mod disk;
 mod dns;
@@ -15,8 +17,11 @@ mod hashutil;
 mod introspect;
 mod kernel;
 mod keys;
+mod kmod;
+mod locale;
 mod matching;
 mod minion;
+mod mount;
 mod network;
 mod pillar;
 mod pkg;
@@ -25,8 +30,10 @@ mod random;
 mod service;
 mod settings;
 mod status;
+mod sysctl;
 mod system;
 mod test;
+mod timezone;
 
 use api::Module;
 
@@ -36,9 +43,10 @@ pub static MODULES: &[Module] = &[
     account::GROUP,
     account::SHADOW,
     account::USER,
-    cmd::MODULE,
     alternatives::MODULE,
+    cmd::MODULE,
     cp::MODULE,
+    cron::MODULE,
     disk::MODULE,
     dns::DIG,
     dns::DNSUTIL,
@@ -48,8 +56,11 @@ pub static MODULES: &[Module] = &[
     grains::MODULE,
     hashutil::MODULE,
     introspect::MODULE,
+    kmod::MODULE,
+    locale::MODULE,
     matching::MODULE,
     minion::MODULE,
+    mount::MODULE,
     network::MODULE,
     pillar::MODULE,
     pkg::APT,
@@ -65,6 +76,8 @@ pub static MODULES: &[Module] = &[
     service::SYSTEMD,
     settings::MODULE,
     status::MODULE,
+    sysctl::MODULE,
     system::MODULE,
     test::MODULE,
+    timezone::MODULE,
 ];

@@ -48,6 +48,7 @@ pub struct Installed {
 /// The wanted packages, by what they need.
 #[derive(Default)]
 struct Survey {
+    all: Vec<Wanted>,
     missing: Vec<Wanted>,
     again: Vec<Wanted>,
     fine: Vec<Wanted>,
@@ -112,6 +113,7 @@ impl Installed {
             wanted.version = newer.get_str(&wanted.name).or(installed).map(Into::into);
             survey.refresh = Some(false);
         }
+        survey.all.clone_from(&all);
         for wanted in all {
             let list = match inventory.has(&wanted.name) {
                 true if self.reinstall => &mut survey.again,
@@ -204,8 +206,7 @@ impl Installed {
             let installed = inventory.satisfies(cx, wanted, self.rules())?;
             if installed { &mut done } else { &mut failed }.push(wanted);
         }
-        let all = done.iter().copied().chain(&survey.again).chain(&survey.fine);
-        let holds = self.apply_holds(cx, all)?;
+        let holds = self.apply_holds(cx, survey.all.iter().filter(|it| !failed.contains(it)))?;
         let mut lines = Vec::from_iter(failure_line(&failed).into_iter().chain(done_line(&done)));
         for (name, hold) in holds.iter().filter(|(_, hold)| hold.changed()) {
             lines.push(hold.comment.clone());

@@ -90,7 +90,10 @@ impl State for Managed {
             if is_apt(cx) { self.compare_source(cx) } else { self.compare_settings(cx) };
         let comparison = comparison.context(|| format!("Failed to examine repo '{name}'"))?;
         if comparison.is_right {
-            return Ok(Plan::satisfied(format!("Package repo '{name}' already configured")));
+            return Ok(Plan::satisfied(match self.has_rare_options() && !cx.scope.test {
+                true => format!("Configured package repo '{name}'"),
+                false => format!("Package repo '{name}' already configured"),
+            }));
         }
         let preview =
             Outcome::pending(format!("Package repo '{name}' would be configured. {CAVEAT}"))
@@ -126,6 +129,13 @@ impl Managed {
             bail!("'key_url' uses plain HTTP, and 'allow_insecure_key' is off");
         }
         Ok(())
+    }
+
+    /// Salt writes such a line afresh in every run, and its comment says so with no changes.
+    fn has_rare_options(&self) -> bool {
+        let options = self.repository.name.split(['[', ']']).nth(1).unwrap_or_default();
+        let mut names = options.split_whitespace().filter_map(|option| option.split_once('='));
+        names.any(|(name, _)| !["arch", "signed-by"].contains(&name))
     }
 
     fn is_enabled(&self) -> bool {

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 
 use api::{Args, Ctx, Module, Probe, Result, function};
 use provider::{Action, Boot, Control, Name};
+pub use systemd::is_booted;
 pub use units::MODULE as SYSTEMD;
 use value::{Map, Value};
 

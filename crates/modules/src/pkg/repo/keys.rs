@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use api::{Args, Context, Ctx, Probe, Result, bail, function};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use host::file::{self, Content, Mode, Permissions};
 use host::process::{self, Command, operand};
 use value::{Map, OneOrMany, Value, map};
@@ -93,7 +91,7 @@ fn dearmor(text: &str) -> Option<Vec<u8>> {
         let lines = block.split("-----END").next()?.lines().map(str::trim);
         let encoded: String =
             lines.filter(|it| !it.contains(':') && !it.starts_with('=')).collect();
-        key.extend(STANDARD.decode(encoded).ok()?);
+        key.extend(value::base64::decode(encoded.as_bytes())?);
     }
     (!key.is_empty()).then_some(key)
 }
