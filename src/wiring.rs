@@ -19,6 +19,7 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::State, states::MODULES),
     (Kind::State, databases::STATES),
     (Kind::State, x509::STATES),
+    (Kind::Runner, minion::RUNNERS),
     (Kind::Runner, runners::RUNNERS),
     (Kind::Wheel, master::wheel::MODULES),
 ];

@@ -18,5 +18,5 @@ mod sign_in;
 
 pub use caller::{Caller, Running};
 pub use daemon::{Ending, Prepared};
-pub use functions::MODULES;
+pub use functions::{MODULES, RUNNERS};
 pub use job::{Order, work};

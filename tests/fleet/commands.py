@@ -120,6 +120,9 @@ def runners(fleet: Fleet) -> None:
     equal(listed("fileserver.file_list"), ["a/b.sls"])
     master.salt_run("cache.clear_grains", "web1")
     equal(master.runner("cache.grains", "web1"), {"web1": {}})
+    equal(listed("cache.list", "grains"), ["db1"])
+    equal(master.runner("cache.fetch", "pillar", "db1"), {"role": "db"})
+    equal(master.runner("saltutil.sync_all")["runners"], [])
 
     step("functions on the master and on minions")
     equal(master.salt_run("salt.cmd", "test.echo", "here").out, "here\n")

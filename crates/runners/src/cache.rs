@@ -1,14 +1,15 @@
 //! `cache.*`: the grains, pillar and mine that the master keeps for each minion.
 
-use api::{Ctx, Module, Probe, Result, function};
+use api::{Ctx, Module, Probe, Result, bail, function};
 use store::{Bank, Change};
 use value::{Map, Value};
 
-use crate::minions::{Selection, cached, store};
+use crate::minions::{Selection, accepted, cached, store};
 
 #[rustfmt::skip]
 pub const MODULE: Module = Module::new("cache", &[
-    CLEAR_ALL, CLEAR_GRAINS, CLEAR_MINE, CLEAR_MINE_FUNC, CLEAR_PILLAR, GRAINS, MINE, PILLAR,
+    CLEAR_ALL, CLEAR_GRAINS, CLEAR_MINE, CLEAR_MINE_FUNC, CLEAR_PILLAR, FETCH, FLUSH, GRAINS, LIST,
+    MINE, PILLAR,
 ]);
 
 /// A target that may be left out.
@@ -65,10 +66,7 @@ fn pillar(cx: &Probe, #[flatten] target: Optional) -> Result<Map> {
 /// Returns all that minions have put in the mine.
 #[function("cache.mine", open)]
 fn mine(cx: &Probe, #[flatten] target: Optional) -> Result<Map> {
-    let of = |minion: String| {
-        let entries = store(cx)?.mine_of(&minion)?.into_iter();
-        Ok((minion, entries.map(|entry| (entry.function, entry.data)).collect::<Map>()))
-    };
+    let of = |minion: String| Ok((minion.clone(), fetch(cx, "mine".into(), minion)?));
     target.or_all().minions(cx)?.into_iter().map(of).collect()
 }
 
@@ -105,4 +103,48 @@ fn clear_mine_func(
 #[function("cache.clear_all")]
 fn clear_all(cx: &Ctx, #[flatten] target: Optional) -> Result<bool> {
     target.clear(cx, |minion| Change::forget_minion(&minion))
+}
+
+/// `None` stands for the mine.
+fn bank_named(name: &str) -> Result<Option<Bank>> {
+    Ok(match name {
+        "grains" => Some(Bank::Grains),
+        "pillar" => Some(Bank::Pillar),
+        "mine" => None,
+        _ => bail!("Sylvite has no cache bank '{name}', only grains, pillar and mine"),
+    })
+}
+
+/// Returns one minion's data in the bank `grains`, `pillar` or `mine`.
+#[function("cache.fetch", unsupported("cachedir"))]
+fn fetch(cx: &Probe, bank: String, key: String) -> Result<Map> {
+    Ok(match bank_named(&bank)? {
+        Some(bank) => cached(cx, &key, bank)?.unwrap_or_default(),
+        None => store(cx)?.mine_of(&key)?.into_iter().map(|it| (it.function, it.data)).collect(),
+    })
+}
+
+/// Lists the accepted minions that have data in a bank.
+#[function("cache.list", unsupported("cachedir"))]
+fn list(cx: &Probe, bank: String) -> Result<Vec<String>> {
+    let mut holders = Vec::new();
+    for minion in accepted(cx)? {
+        if !fetch(cx, bank.clone(), minion.clone())?.is_empty() {
+            holders.push(minion);
+        }
+    }
+    Ok(holders)
+}
+
+/// Forgets one minion's data in a bank, or without a `key` every minion's. Tells if there was any.
+#[function("cache.flush", unsupported("cachedir"))]
+fn flush(cx: &Ctx, bank: String, key: Option<String>) -> Result<bool> {
+    let bank = bank_named(&bank)?;
+    let forget = |minion| match bank {
+        Some(bank) => Change::ForgetMinionData { minion, bank },
+        None => Change::ForgetMine { minion, function: None },
+    };
+    let minions = key.map_or_else(|| accepted(cx), |minion| Ok(vec![minion]))?;
+    let changes: Vec<_> = minions.into_iter().map(forget).collect();
+    Ok(store(cx)?.apply(&changes)?.contains(&true))
 }

@@ -13,6 +13,7 @@ mod schedule;
 mod sync;
 
 use api::{Context, Module, Probe, Result, Uplink};
+pub use sync::RUNNERS;
 
 #[rustfmt::skip]
 pub static MODULES: &[Module] = &[

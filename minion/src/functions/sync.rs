@@ -7,6 +7,15 @@ use crate::local;
 
 pub const MODULE: Module = Module::new("saltutil", FUNCTIONS);
 
+/// On a master they are runners, with kinds of its own.
+#[rustfmt::skip]
+pub static RUNNERS: &[Module] = &[Module::new("saltutil", &[
+    SYNC_ALL_ON_MASTER, SYNC_CACHE, SYNC_CLOUDS, SYNC_EAUTH_TOKENS, SYNC_ENGINES, SYNC_EXECUTORS,
+    SYNC_FILESERVER, SYNC_GRAINS, SYNC_MODULES, SYNC_OUTPUT, SYNC_PILLAR, SYNC_PROXYMODULES,
+    SYNC_QUEUES, SYNC_RENDERERS, SYNC_RETURNERS, SYNC_ROSTER, SYNC_RUNNERS, SYNC_SDB,
+    SYNC_SERIALIZERS, SYNC_STATES, SYNC_THORIUM, SYNC_TOPS, SYNC_UTILS, SYNC_WHEEL, SYNC_WRAPPER,
+])];
+
 #[derive(Args)]
 struct Selection {
     /// The environments to look in, as a list or with commas. Without it, all of them.
@@ -34,12 +43,28 @@ macro_rules! kinds {
                 selection.sync(cx, &[$kind]).map(|()| list![])
             }
         )+
+    };
+}
+
+macro_rules! minion_kinds {
+    ($($function:ident $constant:ident $name:literal: $kind:literal,)+) => {
+        kinds! { $($function $constant $name: $kind,)+ }
 
         const FUNCTIONS: &[Function] = &[$($constant,)+ SYNC_ALL, SYNC_OUTPUT.alias("saltutil.sync_outputters"), LIST_EXTMODS];
     };
 }
 
 kinds! {
+    sync_cache SYNC_CACHE "saltutil.sync_cache": "cache",
+    sync_eauth_tokens SYNC_EAUTH_TOKENS "saltutil.sync_eauth_tokens": "tokens",
+    sync_fileserver SYNC_FILESERVER "saltutil.sync_fileserver": "fileserver",
+    sync_queues SYNC_QUEUES "saltutil.sync_queues": "queues",
+    sync_roster SYNC_ROSTER "saltutil.sync_roster": "roster",
+    sync_runners SYNC_RUNNERS "saltutil.sync_runners": "runners",
+    sync_wheel SYNC_WHEEL "saltutil.sync_wheel": "wheel",
+}
+
+minion_kinds! {
     sync_beacons SYNC_BEACONS "saltutil.sync_beacons": "beacons",
     sync_clouds SYNC_CLOUDS "saltutil.sync_clouds": "clouds",
     sync_engines SYNC_ENGINES "saltutil.sync_engines": "engines",
@@ -96,10 +121,16 @@ fn sync_all(cx: &Ctx, #[flatten] selection: Selection) -> Result<Map> {
     let is_masterless = cx.config().minion.file_client == "local";
     let kinds =
         ALL_KINDS.into_iter().filter(|kind| is_masterless || !MASTERLESS_KINDS.contains(kind));
-    let folder = |kind| if kind == "proxymodules" { "proxy" } else { kind };
-    let folders: Vec<_> = kinds.clone().map(folder).collect();
-    selection.sync(cx, &folders)?;
-    Ok(kinds.map(|kind| (kind, list![])).collect())
+    selection.sync_each(cx, kinds.collect())
+}
+
+/// Fails, naming them, if the state tree has custom Python modules that a master would load.
+#[function("saltutil.sync_all")]
+fn sync_all_on_master(cx: &Ctx, #[flatten] selection: Selection) -> Result<Map> {
+    let kinds = "clouds modules states grains renderers returners output proxymodules runners wheel \
+                 engines thorium queues pillar utils sdb cache fileserver tops tokens serializers \
+                 executors wrapper roster";
+    selection.sync_each(cx, kinds.split(' ').collect())
 }
 
 /// Lists the custom modules that are loaded, which is none.
@@ -109,6 +140,12 @@ fn list_extmods(_: &Probe) -> Result<Map> {
 }
 
 impl Selection {
+    fn sync_each(&self, cx: &Ctx, kinds: Vec<&str>) -> Result<Map> {
+        let folders = kinds.iter().map(|&kind| if kind == "proxymodules" { "proxy" } else { kind });
+        self.sync(cx, &folders.collect::<Vec<_>>())?;
+        Ok(kinds.into_iter().map(|kind| (kind, list![])).collect())
+    }
+
     fn sync(&self, cx: &Ctx, kinds: &[&str]) -> Result<()> {
         let named: Vec<String> =
             self.saltenv.iter().flat_map(|it| it.split(',')).map(Into::into).collect();
@@ -118,7 +155,7 @@ impl Selection {
             let modules = files.into_iter().filter(|path| self.selects(path, kinds));
             found.extend(modules.map(|path| format!("{path} ({saltenv})")));
         }
-        if self.refresh {
+        if self.refresh && cx.config().role == config::Role::Minion {
             local::request_refresh(
                 cx,
                 "pillar_refresh",
