@@ -5,6 +5,9 @@ use value::{Map, OneOrMany, Value, map};
 
 use super::dispatch::announce;
 
+/// A runner may render templates, which recurse.
+const STACK_BYTES: usize = 16 << 20;
+
 /// Calls a runner, as a job of its own.
 #[derive(Args)]
 #[args(state = "salt.runner")]
@@ -74,13 +77,9 @@ impl State for ParallelRunners {
         let labels: Vec<_> = calls.iter().map(|call| call.label.as_str()).collect();
         let preview = Outcome::pending(format!("Runners {} would be executed.", labels.join(", ")));
         Ok(Plan::change(preview, move |cx| {
-            let jobs = std::thread::scope(|scope| {
-                let start = |call| scope.spawn(move || Call::run(call, cx));
-                let threads: Vec<_> = calls.iter().map(start).collect();
-                let ended = threads.into_iter().map(|thread| thread.join().ok());
-                ended.map(|job| job.context(|| "A runner crashed")?).collect::<Result<Map>>()
-            });
-            Ok(merged_outcome(&jobs.context(|| "One of the runners raised an exception")?))
+            Ok(merged_outcome(
+                &run_together(cx, &calls).context(|| "One of the runners raised an exception")?,
+            ))
         }))
     }
 }
@@ -121,6 +120,18 @@ impl Call {
     fn run(&self, cx: &Ctx) -> Result<(String, Value)> {
         Ok((self.label.clone(), call_runner(cx, &self.name, self.args.clone())?))
     }
+}
+
+/// Each job's record, by label.
+fn run_together(cx: &Ctx, calls: &[Call]) -> Result<Map> {
+    std::thread::scope(|scope| {
+        let start = |call| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            thread.spawn_scoped(scope, move || Call::run(call, cx))
+        };
+        let threads: Vec<_> = calls.iter().map(start).collect();
+        threads.into_iter().map(|it| it?.join().ok().context(|| "A runner crashed")?).collect()
+    })
 }
 
 /// Gives the job's record, with `jid`, `return` and `success`.
