@@ -1,6 +1,14 @@
 //! State functions.
 
 mod alternatives;
+mod ssh_known_hosts;
+mod git;
+mod ssh_auth;
+mod ini;
+mod http;
+mod hosts;
+mod archive;
+mod alias;
 mod cmd;
 mod cron;
 mod debconf;
@@ -31,14 +39,20 @@ use api::Module;
 pub static MODULES: &[Module] = &[
     alternatives::MODULE,
     cron::MODULE,
+    alias::MODULE,
+    archive::MODULE,
     file::MODULE,
     debconf::MODULE,
     environ::MODULE,
+    git::MODULE,
     grains::MODULE,
     group::MODULE,
     kernel::KMOD,
     kernel::SYSCTL,
     mount::MODULE,
+    hosts::MODULE,
+    http::MODULE,
+    ini::MODULE,
     pkg::MODULE,
     pkgrepo::MODULE,
     event::MODULE,
@@ -52,6 +66,8 @@ pub static MODULES: &[Module] = &[
     service::MODULE,
     module::MODULE,
     stateconf::MODULE,
+    ssh_auth::MODULE,
+    ssh_known_hosts::MODULE,
     test::MODULE,
     user::MODULE,
 ];

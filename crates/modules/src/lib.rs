@@ -1,5 +1,12 @@
 //! Execution functions and their operating system providers.
 
+mod ssh;
+mod git;
+mod ini;
+mod http;
+mod hosts;
+mod archive;
+mod aliases;
 mod account;
 mod alternatives;
 mod assignments;
@@ -43,6 +50,9 @@ pub static MODULES: &[Module] = &[
     account::GROUP,
     account::SHADOW,
     account::USER,
+    aliases::MODULE,
+    archive::MODULE,
+    cmd::MODULE,
     alternatives::MODULE,
     cmd::MODULE,
     cp::MODULE,
@@ -53,8 +63,12 @@ pub static MODULES: &[Module] = &[
     file::MODULE,
     debconf::MODULE,
     environ::MODULE,
+    git::MODULE,
     grains::MODULE,
     hashutil::MODULE,
+    hosts::MODULE,
+    http::MODULE,
+    ini::MODULE,
     introspect::MODULE,
     kmod::MODULE,
     locale::MODULE,
@@ -75,6 +89,7 @@ pub static MODULES: &[Module] = &[
     service::MODULE,
     service::SYSTEMD,
     settings::MODULE,
+    ssh::MODULE,
     status::MODULE,
     sysctl::MODULE,
     system::MODULE,

@@ -136,6 +136,13 @@ impl Scratch {
         create().context(cannot("write a temporary file in", &folder))
     }
 
+    /// For a program that runs as another user.
+    pub fn give_to(&self, owner: &Permissions) -> Result<()> {
+        let mut attributes = Attributes::default();
+        owner.lay_over(&mut attributes);
+        attributes.apply(self.0.as_file()).context(cannot("change the owner of", self.path()))
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }
