@@ -22,10 +22,14 @@ impl State for Present {
         if aliases.target(name) == Some(&target) {
             return Ok(Plan::satisfied(format!("Alias {name} already present")));
         }
-        Ok(Plan::change(Outcome::pending(format!("Alias {name} -> {target} is set to be added")), move |cx| {
-            aliases.set(cx, name, Some(&target))?;
-            Ok(Outcome::success(format!("Set email alias {name} -> {target}")).with_changes(map! { "alias" => name }))
-        }))
+        Ok(Plan::change(
+            Outcome::pending(format!("Alias {name} -> {target} is set to be added")),
+            move |cx| {
+                aliases.set(cx, name, Some(&target))?;
+                Ok(Outcome::success(format!("Set email alias {name} -> {target}"))
+                    .with_changes(map! { "alias" => name }))
+            },
+        ))
     }
 }
 
@@ -43,9 +47,13 @@ impl State for Absent {
         if aliases.target(name).is_none() {
             return Ok(Plan::satisfied(format!("Alias {name} already absent")));
         }
-        Ok(Plan::change(Outcome::pending(format!("Alias {name} is set to be removed")), move |cx| {
-            aliases.set(cx, name, None)?;
-            Ok(Outcome::success(format!("Removed alias {name}")).with_changes(map! { "alias" => name }))
-        }))
+        Ok(Plan::change(
+            Outcome::pending(format!("Alias {name} is set to be removed")),
+            move |cx| {
+                aliases.set(cx, name, None)?;
+                Ok(Outcome::success(format!("Removed alias {name}"))
+                    .with_changes(map! { "alias" => name }))
+            },
+        ))
     }
 }

@@ -87,9 +87,14 @@ impl State for Extracted {
         if let Some(path) = self.if_missing.as_ref().filter(|path| path.exists()) {
             return Ok(Plan::satisfied(format!("Path {path} exists")));
         }
-        let (owner, origin) = (self.ownership.permissions(cx)?, Origin::choose(cx, &self.source, &self.verification, "")?);
-        let (shown, hash) = (redact(&origin.url).into_owned(), origin.checksum.as_ref().map(|it| it.hex.clone()));
-        let (recorded, hash) = (self.recorded_hash(cx), hash.or(self.verification.source_hash.get().map(Into::into)));
+        let (owner, origin) = (
+            self.ownership.permissions(cx)?,
+            Origin::choose(cx, &self.source, &self.verification, "")?,
+        );
+        let (shown, hash) =
+            (redact(&origin.url).into_owned(), origin.checksum.as_ref().map(|it| it.hex.clone()));
+        let (recorded, hash) =
+            (self.recorded_hash(cx), hash.or(self.verification.source_hash.get().map(Into::into)));
         if self.skip_files_list_verify && hash.is_some() && recorded == hash {
             return Ok(Plan::satisfied(format!(
                 "Archive {shown} existing source sum is the same as the expected one and \
@@ -97,15 +102,21 @@ impl State for Extracted {
             )));
         }
         if cx.scope.test && !matches!(origin.source()?, Source::Local(_)) {
-            let comment = format!("Archive {shown} would be cached (if necessary) and checked to discover if extraction is needed");
+            let comment = format!(
+                "Archive {shown} would be cached (if necessary) and checked to discover if extraction is needed"
+            );
             return Ok(Plan::Done(Outcome::pending(comment)));
         }
-        let updated = self.source_hash_update && recorded.is_some() && hash.is_some() && recorded != hash;
+        let updated =
+            self.source_hash_update && recorded.is_some() && hash.is_some() && recorded != hash;
         let survey = self.survey(cx, &origin, shown, updated)?;
         let lease = origin.into_lease(cx, self.keep_source.or(self.keep).unwrap_or(true));
         Ok(Plan::change(self.preview(&survey, &owner)?, move |cx| {
             let (outcome, _lease) = (self.apply(cx, &survey, &owner)?, lease);
-            if let Some(hash) = hash.filter(|hash| recorded.as_ref() != Some(hash) && (self.source_hash_update || self.skip_files_list_verify)) {
+            if let Some(hash) = hash.filter(|hash| {
+                recorded.as_ref() != Some(hash)
+                    && (self.source_hash_update || self.skip_files_list_verify)
+            }) {
                 file::make_parents(cx, &self.record(cx), &Permissions::default())?;
                 file::write(cx, &self.record(cx), hash)?;
             }
@@ -122,7 +133,11 @@ impl Extracted {
         if self.clean && self.clean_parent {
             bail!("Only one of 'clean' and 'clean_parent' can be set to True");
         }
-        if self.enforce_ownership_on.as_ref().is_some_and(|it| !file::normalize(it).starts_with(file::normalize(&self.name))) {
+        if self
+            .enforce_ownership_on
+            .as_ref()
+            .is_some_and(|it| !file::normalize(it).starts_with(file::normalize(&self.name)))
+        {
             bail!("Value for 'enforce_ownership_on' must be within {}", self.folder());
         }
         self.if_missing.iter().try_for_each(|path| path.absolute().map(drop))
@@ -145,26 +160,39 @@ impl Extracted {
 
     fn survey(&self, cx: &Probe, origin: &Origin, shown: String, updated: bool) -> Result<Survey> {
         let format = self.archive_format.map_or_else(|| Format::guess(&origin.url), Ok)?;
-        let archive = Archive::new(&origin.fetch(cx)?, format, self.password.clone()).decompressed_by(cx, self.list_options.as_deref())?;
-        let strip = Regex::new(r#"--strip(?:-components)?(?:\s+|=)["']?(\d+)"#)?.search(self.options.as_deref().unwrap_or(""))?;
-        let listing = Listing::of(&archive, strip.and_then(|it| it.group(1)?.parse().ok()).unwrap_or(0))?;
+        let archive = Archive::new(&origin.fetch(cx)?, format, self.password.clone())
+            .decompressed_by(cx, self.list_options.as_deref())?;
+        let strip = Regex::new(r#"--strip(?:-components)?(?:\s+|=)["']?(\d+)"#)?
+            .search(self.options.as_deref().unwrap_or(""))?;
+        let listing =
+            Listing::of(&archive, strip.and_then(|it| it.group(1)?.parse().ok()).unwrap_or(0))?;
         if listing.all().next().is_none() {
             bail!("No files were extracted from {shown}: it has no members");
         }
-        if self.enforce_toplevel && (listing.top_dirs().len() > 1 || !listing.top_files().is_empty()) {
-            bail!("Archive does not have a single top-level directory. To allow this archive to be extracted, set 'enforce_toplevel' to False.");
+        if self.enforce_toplevel
+            && (listing.top_dirs().len() > 1 || !listing.top_files().is_empty())
+        {
+            bail!(
+                "Archive does not have a single top-level directory. To allow this archive to be extracted, set 'enforce_toplevel' to False."
+            );
         }
         let (mut misfits, mut missing) = (Vec::new(), false);
         for name in listing.all() {
             match file::lookup(&self.path_of(name))? {
                 None => missing = true,
-                Some(it) if it.is_dir() == name.ends_with('/') && it.is_symlink() == listing.links.contains(name) => {}
+                Some(it)
+                    if it.is_dir() == name.ends_with('/')
+                        && it.is_symlink() == listing.links.contains(name) => {}
                 Some(_) => misfits.push(name.clone()),
             }
         }
         let may_remove = self.force || self.clean || self.clean_parent;
         if !misfits.is_empty() && !may_remove {
-            bail!("These paths in {} are of the wrong type. To remove them and proceed, set 'force' to True.\n\n- {}", self.folder(), misfits.join("\n- "));
+            bail!(
+                "These paths in {} are of the wrong type. To remove them and proceed, set 'force' to True.\n\n- {}",
+                self.folder(),
+                misfits.join("\n- ")
+            );
         }
         let reason = match () {
             () if missing => Some(", due to absence of one or more files/dirs"),
@@ -181,10 +209,16 @@ impl Extracted {
     fn preview(&self, survey: &Survey, owner: &Permissions) -> Result<Outcome> {
         let cleaning = if self.clean { ", after cleaning destination path(s)" } else { "" };
         Ok(match survey.reason {
-            Some(reason) => Outcome::pending(format!("Archive {} would be extracted to {}{cleaning}{reason}", survey.shown, self.folder())),
+            Some(reason) => Outcome::pending(format!(
+                "Archive {} would be extracted to {}{cleaning}{reason}",
+                survey.shown,
+                self.folder()
+            )),
             None if self.misowned(&survey.listing, owner)?.is_empty() => Outcome::success(PRESENT),
-            None => Outcome::pending(format!("{PRESENT}. Ownership would be updated on one or more files/directories."))
-                .with_changes(map! { "updated ownership" => true }),
+            None => Outcome::pending(format!(
+                "{PRESENT}. Ownership would be updated on one or more files/directories."
+            ))
+            .with_changes(map! { "updated ownership" => true }),
         })
     }
 
@@ -192,12 +226,28 @@ impl Extracted {
         let mut outcome = Outcome::success(PRESENT);
         if let Some(reason) = survey.reason {
             outcome.changes = self.clear(cx, survey)?;
-            outcome.changes.extend((!self.name.is_dir()).then(|| ("directories_created", list![self.folder()])));
-            file::make_folders(cx, &self.name, &Permissions { user: owner.user.clone(), ..Permissions::default() })?;
-            let names = self.unpack(cx, &survey.archive).map_err(|error| error.with_changes(outcome.changes.clone()))?;
+            outcome.changes.extend(
+                (!self.name.is_dir()).then(|| ("directories_created", list![self.folder()])),
+            );
+            file::make_folders(
+                cx,
+                &self.name,
+                &Permissions { user: owner.user.clone(), ..Permissions::default() },
+            )?;
+            let names = self
+                .unpack(cx, &survey.archive)
+                .map_err(|error| error.with_changes(outcome.changes.clone()))?;
             outcome.changes.insert("extracted_files", names);
-            let trimmed = self.trim_output.0.map(|most| format!(". Output was trimmed to {most} number of lines"));
-            outcome.comment = format!("{} extracted to {}{reason}{}", survey.shown, self.folder(), trimmed.unwrap_or_default());
+            let trimmed = self
+                .trim_output
+                .0
+                .map(|most| format!(". Output was trimmed to {most} number of lines"));
+            outcome.comment = format!(
+                "{} extracted to {}{reason}{}",
+                survey.shown,
+                self.folder(),
+                trimmed.unwrap_or_default()
+            );
         }
         for path in self.misowned(&survey.listing, owner)? {
             owner.apply(cx, &path, false)?;
@@ -209,43 +259,70 @@ impl Extracted {
     /// Removes what is in the way, and what `clean` and `clean_parent` name.
     fn clear(&self, cx: &Ctx, Survey { listing, misfits, .. }: &Survey) -> Result<Map> {
         if self.clean_parent && file::remove(cx, &self.name)? {
-            return Ok(map! { "removed" => format!("Directory {} was removed prior to the extraction", self.folder()) });
+            return Ok(
+                map! { "removed" => format!("Directory {} was removed prior to the extraction", self.folder()) },
+            );
         }
         let tops = listing.top_dirs().into_iter().chain(listing.top_files()).filter(|_| self.clean);
         let mut removed = Vec::new();
         for name in tops.chain(misfits.iter().map(String::as_str)) {
             removed.extend(file::remove(cx, &self.path_of(name))?.then(|| self.folder() + name));
         }
-        Ok(if removed.is_empty() { Map::new() } else { map! { "removed" => removed } })
+        Ok(if removed.is_empty() {
+            Map::new()
+        } else {
+            map! { "removed" => removed }
+        })
     }
 
     fn unpack(&self, cx: &Ctx, archive: &Archive) -> Result<Vec<String>> {
         let most = self.trim_output.0.unwrap_or(usize::MAX);
-        let extraction = Extraction { target: &self.name, modes: self.extract_perms || archive.format == Format::Tar, excludes: &[] };
+        let extraction = Extraction {
+            target: &self.name,
+            modes: self.extract_perms || archive.format == Format::Tar,
+            excludes: &[],
+        };
         Ok(match (archive.format, &self.options) {
             (Format::Tar, None) => extraction.run(cx, archive)?.into_iter().take(most).collect(),
             (Format::Tar, Some(options)) => {
-                let output = tar_command(options, &archive.path)?.cwd(&*self.name).run(cx)?.check()?;
+                let output =
+                    tar_command(options, &archive.path)?.cwd(&*self.name).run(cx)?.check()?;
                 output.text().lines().take(most).map(Into::into).collect()
             }
-            (Format::Zip, None) if !self.use_cmd_unzip => self.trim_output.noted(extraction.run(cx, archive)?),
+            (Format::Zip, None) if !self.use_cmd_unzip => {
+                self.trim_output.noted(extraction.run(cx, archive)?)
+            }
             (Format::Zip, options) => {
-                let args = Args::new().arg(&archive.path).arg(self.folder()).with("options", options.clone());
-                cx.call("archive.cmd_unzip", args.with("password", self.password.clone()).with("trim_output", self.trim_output.0))?.to()?
+                let args = Args::new()
+                    .arg(&archive.path)
+                    .arg(self.folder())
+                    .with("options", options.clone());
+                cx.call(
+                    "archive.cmd_unzip",
+                    args.with("password", self.password.clone())
+                        .with("trim_output", self.trim_output.0),
+                )?
+                .to()?
             }
         })
     }
 
     /// What does not have the user and group.
     fn misowned(&self, listing: &Listing, owner: &Permissions) -> Result<Vec<PathBuf>> {
-        let members = listing.top_dirs().into_iter().chain(listing.top_files()).chain(listing.top_links());
-        let tops = self.enforce_ownership_on.as_ref().map_or_else(|| members.map(|it| self.path_of(it)).collect(), |it| vec![it.to_path_buf()]);
+        let members =
+            listing.top_dirs().into_iter().chain(listing.top_files()).chain(listing.top_links());
+        let tops = self.enforce_ownership_on.as_ref().map_or_else(
+            || members.map(|it| self.path_of(it)).collect(),
+            |it| vec![it.to_path_buf()],
+        );
         let mut paths = Vec::new();
         for path in tops.into_iter().filter(|_| *owner != Permissions::default()) {
             let Some(status) = file::lookup(&path)? else { continue };
             let below = if status.is_dir() { file::walk(&path, None)? } else { Vec::new() };
             let entries = [file::Entry { path, status }].into_iter().chain(below);
-            paths.extend(entries.filter(|it| !owner.basic_drift(&it.status).is_empty()).map(|it| it.path));
+            paths.extend(
+                entries.filter(|it| !owner.basic_drift(&it.status).is_empty()).map(|it| it.path),
+            );
         }
         Ok(paths)
     }
@@ -258,6 +335,7 @@ fn tar_command(options: &str, archive: &Path) -> Result<Command> {
     let mut words = process::split(options)?;
     words.retain(|word| !matches!(&**word, "v" | "-v" | "--verbose"));
     let bundled = words.first().is_some_and(|word| !word.starts_with('-'));
-    let letters = if bundled { words.remove(0).replace(['x', 'v', 'f'], "") } else { String::new() };
+    let letters =
+        if bundled { words.remove(0).replace(['x', 'v', 'f'], "") } else { String::new() };
     Ok(Command::new("tar").arg(format!("xv{letters}")).args(words).arg("-f").arg(archive))
 }

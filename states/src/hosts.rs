@@ -36,7 +36,9 @@ impl Report {
         if !done.changed() {
             return Plan::Done(done);
         }
-        Plan::change(Outcome { extra: done.extra.clone(), ..self.preview }, move |cx| hosts.save(cx).map(|()| done))
+        Plan::change(Outcome { extra: done.extra.clone(), ..self.preview }, move |cx| {
+            hosts.save(cx).map(|()| done)
+        })
     }
 }
 
@@ -57,21 +59,30 @@ struct Present {
 
 impl State for Present {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
-        let (Self { name, comment, .. }, mut hosts, mut report) = (self, Hosts::read(cx)?, Report::default());
+        let (Self { name, comment, .. }, mut hosts, mut report) =
+            (self, Hosts::read(cx)?, Report::default());
         let (held, lacking): (Vec<_>, Vec<_>) = self.ip.iter().partition(|ip| hosts.has(ip, name));
-        let uncommented = |hosts: &Hosts, ip: &str| !comment.is_empty() && hosts.get(ip).comment.as_ref() != Some(comment);
+        let uncommented = |hosts: &Hosts, ip: &str| {
+            !comment.is_empty() && hosts.get(ip).comment.as_ref() != Some(comment)
+        };
         for ip in held.into_iter().filter(|ip| !uncommented(&hosts, ip)) {
             report.say_either_way(format!("Host {name} ({ip}) already present"));
         }
         for ip in lacking {
             hosts.add(ip, name)?;
-            report.say(format!("Host {name} ({ip}) would be added"), format!("Added host {name} ({ip})"));
+            report.say(
+                format!("Host {name} ({ip}) would be added"),
+                format!("Added host {name} ({ip})"),
+            );
             report.record("added", ip, name);
         }
         for ip in self.ip.iter() {
             if uncommented(&hosts, ip) {
                 hosts.set_comment(ip, comment)?;
-                report.say(format!("Comment for {ip} ({comment}) would be added"), format!("Set comment for host {ip} ({comment})"));
+                report.say(
+                    format!("Comment for {ip} ({comment}) would be added"),
+                    format!("Set comment for host {ip} ({comment})"),
+                );
                 report.record("comment_added", ip, comment);
             }
         }
@@ -83,11 +94,15 @@ impl State for Present {
 impl Present {
     fn treat_others(&self, hosts: &mut Hosts, report: &mut Report) {
         let (name, mut warnings) = (&self.name, Vec::new());
-        let others = hosts.all().filter(|it| it.names.contains(name) && !self.ip.contains(&it.address));
+        let others =
+            hosts.all().filter(|it| it.names.contains(name) && !self.ip.contains(&it.address));
         for ip in others.map(|host| host.address).collect::<Vec<_>>() {
             if self.clean {
                 hosts.remove(&ip, name);
-                report.say(format!("Host {name} ({ip}) would be removed"), format!("Removed host {name} ({ip})"));
+                report.say(
+                    format!("Host {name} ({ip}) would be removed"),
+                    format!("Removed host {name} ({ip})"),
+                );
                 report.record("removed", &ip, name);
             } else {
                 warnings.push(format!(
@@ -116,7 +131,10 @@ impl State for Absent {
         for ip in self.ip.iter() {
             if hosts.has(ip, name) {
                 hosts.remove(ip, name);
-                report.say(format!("Host {name} ({ip}) needs to be removed"), format!("Removed host {name} ({ip})"));
+                report.say(
+                    format!("Host {name} ({ip}) needs to be removed"),
+                    format!("Removed host {name} ({ip})"),
+                );
                 report.done.changes.insert("host", name);
             } else {
                 report.say_either_way(format!("Host {name} ({ip}) already absent"));
@@ -139,7 +157,8 @@ struct Only {
 impl State for Only {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
         let (ip, mut hosts, mut report) = (&self.name, Hosts::read(cx)?, Report::default());
-        let names: Vec<String> = self.hostnames.iter().flat_map(|it| it.split_whitespace()).map(Into::into).collect();
+        let names: Vec<String> =
+            self.hostnames.iter().flat_map(|it| it.split_whitespace()).map(Into::into).collect();
         let (old, new) = (hosts.get(ip).names.join(" "), names.join(" "));
         if old == new {
             return Ok(Plan::satisfied(format!("IP address {ip} already set to \"{new}\"")));

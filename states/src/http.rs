@@ -27,7 +27,12 @@ struct Expectation {
 
 impl Expectation {
     /// A dry run sends nothing, unless to `test_url`.
-    fn plan<'a>(&'a self, request: &'a Map, patience: Duration, interval: Duration) -> Result<Plan<'a>> {
+    fn plan<'a>(
+        &'a self,
+        request: &'a Map,
+        patience: Duration,
+        interval: Duration,
+    ) -> Result<Plan<'a>> {
         if self.r#match.is_none() && self.status.is_null() {
             bail!("Either match text (match) or a status code (status) is required.");
         }
@@ -44,17 +49,29 @@ impl Expectation {
     }
 
     fn attempt(&self, cx: &Ctx, request: &Map) -> Result<Outcome> {
-        let args = Args::from(request.clone()).arg(&self.name).with("text", true).with("status", true);
+        let args =
+            Args::from(request.clone()).arg(&self.name).with("text", true).with("status", true);
         let data = cx.call("http.query", args.with("test", cx.scope.test))?;
         let field = |key| data.get(key).map(Value::to_string).unwrap_or_default();
-        let checks: Vec<_> = self.check_text(&field("text"))?.into_iter().chain(self.check_status(&field("status"))?).collect();
-        let sentence = |(what, found): &(String, bool)| match (what.starts_with("Statuses"), found) {
+        let checks: Vec<_> = self
+            .check_text(&field("text"))?
+            .into_iter()
+            .chain(self.check_status(&field("status"))?)
+            .collect();
+        let sentence = |(what, found): &(String, bool)| match (what.starts_with("Statuses"), found)
+        {
             (true, _) => format!("{what} were not found."),
             (false, found) => format!("{what} was {}found.", if *found { "" } else { "not " }),
         };
-        let mut outcome = Outcome::new(Some(checks.iter().all(|it| it.1)), checks.iter().map(sentence).collect::<Vec<_>>().join(" "));
+        let mut outcome = Outcome::new(
+            Some(checks.iter().all(|it| it.1)),
+            checks.iter().map(sentence).collect::<Vec<_>>().join(" "),
+        );
         if cx.scope.test {
-            let url = request.get("test_url").map(|url| format!(", TEST URL WAS: {url}")).unwrap_or_default();
+            let url = request
+                .get("test_url")
+                .map(|url| format!(", TEST URL WAS: {url}"))
+                .unwrap_or_default();
             outcome = Outcome::pending(format!("{} (TEST MODE{url})", outcome.comment));
         }
         Ok(outcome.with_extra("data", data))
@@ -76,7 +93,10 @@ impl Expectation {
             _ if wanted.is_null() => return Ok(None),
             (_, Some(all)) if all.iter().any(is_it) => (format!("Status {status}"), true),
             (_, Some(_)) => (format!("Statuses {wanted}"), false),
-            ("pcre", _) => (format!("Status pattern \"{wanted}\""), Regex::new(&wanted.to_string())?.is_found(status)?),
+            ("pcre", _) => (
+                format!("Status pattern \"{wanted}\""),
+                Regex::new(&wanted.to_string())?.is_found(status)?,
+            ),
             _ => (format!("Status {wanted}"), is_it(wanted)),
         }))
     }

@@ -33,7 +33,11 @@ struct Keys {
 
 impl Keys {
     fn given(&self, cx: &Probe) -> Result<Vec<Key>> {
-        if self.source.is_empty() { Ok(vec![self.key(&self.name)]) } else { ssh::keys_in(cx, &self.source, cx.saltenv(), &self.options) }
+        if self.source.is_empty() {
+            Ok(vec![self.key(&self.name)])
+        } else {
+            ssh::keys_in(cx, &self.source, cx.saltenv(), &self.options)
+        }
     }
 
     /// What `text` leaves out comes from the other arguments.
@@ -71,24 +75,40 @@ struct Present {
 
 impl State for Present {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
-        let (Keys { user, source, .. }, keys, held) = (&self.keys, self.keys.given(cx)?, self.keys.held(cx)?);
+        let (Keys { user, source, .. }, keys, held) =
+            (&self.keys, self.keys.given(cx)?, self.keys.held(cx)?);
         if !keys.iter().all(Key::is_valid) {
             bail!("Invalid public ssh key, most likely has spaces or invalid syntax");
         }
-        let (title, standings) = (self.keys.title(&keys), keys.iter().map(|key| (standing(&held, key), key)));
+        let (title, standings) =
+            (self.keys.title(&keys), keys.iter().map(|key| (standing(&held, key), key)));
         let (change, verb) = match standings.clone().map(|it| it.0).max() {
             Some(Standing::Update) => ("Updated", "updated"),
             Some(Standing::Add) => ("New", "added"),
-            _ if cx.scope.test && !source.is_empty() => return Ok(Plan::satisfied(format!("All host keys in file {source} are already present"))),
-            _ => return Ok(Plan::satisfied(format!("The authorized host key {title} is already present for user {user}"))),
+            _ if cx.scope.test && !source.is_empty() => {
+                return Ok(Plan::satisfied(format!(
+                    "All host keys in file {source} are already present"
+                )));
+            }
+            _ => {
+                return Ok(Plan::satisfied(format!(
+                    "The authorized host key {title} is already present for user {user}"
+                )));
+            }
         };
         let preview = match source.is_empty() {
             true => format!("Key {title} for user {user} is set to be {verb}"),
-            false => standings.filter(|it| it.0 != Standing::Exists).map(|(it, key)| format!("Set to {}: {}\n", it.name(), key.data)).collect(),
+            false => standings
+                .filter(|it| it.0 != Standing::Exists)
+                .map(|(it, key)| format!("Set to {}: {}\n", it.name(), key.data))
+                .collect(),
         };
         Ok(Plan::change(Outcome::pending(preview), move |cx| {
             held.iter().try_for_each(|held| held.change(cx, &keys, &[]))?;
-            Ok(Outcome::success(format!("The authorized host key {title} for user {user} was {verb}")).with_changes(map! { title => change }))
+            Ok(Outcome::success(format!(
+                "The authorized host key {title} for user {user} was {verb}"
+            ))
+            .with_changes(map! { title => change }))
         }))
     }
 }
@@ -104,14 +124,21 @@ struct Absent {
 impl State for Absent {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
         let (Keys { user, source, .. }, mut keys) = (&self.keys, self.keys.given(cx)?);
-        let (title, held) = (self.keys.title(&keys), User::by_name(user).map_or(Ok(None), |_| self.keys.held(cx))?);
+        let (title, held) =
+            (self.keys.title(&keys), User::by_name(user).map_or(Ok(None), |_| self.keys.held(cx))?);
         keys.retain(|key| standing(&held, key) != Standing::Add);
         let preview = match (keys.is_empty(), source.is_empty()) {
             (true, _) if !cx.scope.test => return Ok(Plan::satisfied("Key not present")),
             (true, true) => return Ok(Plan::satisfied("Key is already absent")),
-            (true, false) => return Ok(Plan::satisfied(format!("All host keys in file {source} are already absent"))),
+            (true, false) => {
+                return Ok(Plan::satisfied(format!(
+                    "All host keys in file {source} are already absent"
+                )));
+            }
             (false, true) => format!("Key {title} for user {user} is set for removal"),
-            (false, false) => keys.iter().map(|key| format!("Set to remove: {}\n", key.data)).collect(),
+            (false, false) => {
+                keys.iter().map(|key| format!("Set to remove: {}\n", key.data)).collect()
+            }
         };
         Ok(Plan::change(Outcome::pending(preview), move |cx| {
             let unwanted: Vec<_> = keys.iter().map(|key| &*key.data).collect();
@@ -133,14 +160,21 @@ struct Manage {
 
 impl State for Manage {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
-        let (held, mut wanted) = (self.keys.held(cx)?, self.ssh_keys.iter().map(|it| self.keys.key(it)).collect::<Vec<_>>());
+        let (held, mut wanted) = (
+            self.keys.held(cx)?,
+            self.ssh_keys.iter().map(|it| self.keys.key(it)).collect::<Vec<_>>(),
+        );
         if !self.keys.source.is_empty() {
             wanted = self.keys.given(cx)?;
         }
-        let others = held.iter().flat_map(AuthorizedKeys::keys).filter(|key| wanted.iter().all(|it| it.data != key.data));
+        let others = held
+            .iter()
+            .flat_map(AuthorizedKeys::keys)
+            .filter(|key| wanted.iter().all(|it| it.data != key.data));
         let unwanted: Vec<_> = others.map(|key| key.data).collect();
         let word = |key| [None, Some("New"), Some("Updated")][standing(&held, key) as usize];
-        let mut changes: Map = wanted.iter().filter_map(|key| Some((&key.data, word(key)?))).collect();
+        let mut changes: Map =
+            wanted.iter().filter_map(|key| Some((&key.data, word(key)?))).collect();
         changes.extend(unwanted.iter().map(|data| (data, "Removed")));
         if changes.is_empty() {
             return Ok(Plan::satisfied(""));

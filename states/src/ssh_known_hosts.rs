@@ -31,7 +31,11 @@ impl Place {
     }
 
     fn described(&self, entries: &[Key]) -> Value {
-        if entries.is_empty() { Value::Null } else { entries.iter().map(|it| describe(it, self.fingerprint_hash_type)).collect() }
+        if entries.is_empty() {
+            Value::Null
+        } else {
+            entries.iter().map(|it| describe(it, self.fingerprint_hash_type)).collect()
+        }
     }
 }
 
@@ -71,18 +75,25 @@ impl State for Present {
             }));
         }
         let verb = if held.is_empty() { "added to" } else { "updated in" };
-        Ok(Plan::change(Outcome::pending(format!("Key for {name} is set to be {verb} {config}")), move |cx| {
-            let new = self.entries(cx)?;
-            held.retain(|old| new.iter().any(|it| it.kind == old.kind));
-            known.exchange(cx, &held, &new)?;
-            let comment = match (&self.key, &self.fingerprint, &self.enc) {
-                (Some(key), ..) => format!("{name}'s key saved to {config} (key: {key})"),
-                (_, Some(print), _) => format!("{name}'s key saved to {config} (fingerprint: {print})"),
-                (.., Some(kind)) => format!("{name}'s {kind} key saved to {config} (key: {})", new[0].data),
-                _ => format!("{name}'s key(s) saved to {config}"),
-            };
-            Ok(Outcome::success(comment).with_changes(map! { "old" => self.place.described(&held), "new" => self.place.described(&new) }))
-        }))
+        Ok(Plan::change(
+            Outcome::pending(format!("Key for {name} is set to be {verb} {config}")),
+            move |cx| {
+                let new = self.entries(cx)?;
+                held.retain(|old| new.iter().any(|it| it.kind == old.kind));
+                known.exchange(cx, &held, &new)?;
+                let comment = match (&self.key, &self.fingerprint, &self.enc) {
+                    (Some(key), ..) => format!("{name}'s key saved to {config} (key: {key})"),
+                    (_, Some(print), _) => {
+                        format!("{name}'s key saved to {config} (fingerprint: {print})")
+                    }
+                    (.., Some(kind)) => {
+                        format!("{name}'s {kind} key saved to {config} (key: {})", new[0].data)
+                    }
+                    _ => format!("{name}'s key(s) saved to {config}"),
+                };
+                Ok(Outcome::success(comment).with_changes(map! { "old" => self.place.described(&held), "new" => self.place.described(&new) }))
+            },
+        ))
     }
 }
 
@@ -90,22 +101,29 @@ impl Present {
     fn accepts(&self, entry: &Key) -> bool {
         self.key.as_ref().is_none_or(|key| *key == entry.data)
             && self.enc.as_ref().is_none_or(|kind| entry.kind.contains(kind))
-            && (self.fingerprint.is_none() || self.fingerprint == entry.fingerprint(self.place.fingerprint_hash_type))
+            && (self.fingerprint.is_none()
+                || self.fingerprint == entry.fingerprint(self.place.fingerprint_hash_type))
     }
 
     /// At least one.
     fn entries(&self, cx: &Probe) -> Result<Vec<Key>> {
         let Place { name, port, .. } = &self.place;
         let mut entries = match (&self.key, &self.enc) {
-            (Some(key), Some(kind)) => vec![Key::new(kind, key, "", &[])].into_iter().filter(Key::is_valid).collect(),
+            (Some(key), Some(kind)) => {
+                vec![Key::new(kind, key, "", &[])].into_iter().filter(Key::is_valid).collect()
+            }
             _ => known_hosts::scan(cx, name, *port, self.enc.as_deref(), false, self.timeout)?,
         };
         entries.retain(|entry| self.accepts(entry));
         if entries.is_empty() {
-            bail!("No valid key for {name} that matches the arguments was given, nor received from it");
+            bail!(
+                "No valid key for {name} that matches the arguments was given, nor received from it"
+            );
         }
         for entry in &mut entries {
-            entry.options = host_name(name, *port).and_then(|it| if self.hash_known_hosts { known_hosts::hashed(&it) } else { Ok(it) })?;
+            entry.options = host_name(name, *port).and_then(|it| {
+                if self.hash_known_hosts { known_hosts::hashed(&it) } else { Ok(it) }
+            })?;
         }
         Ok(entries)
     }
@@ -125,10 +143,14 @@ impl State for Absent {
         if held.is_empty() {
             return Ok(Plan::satisfied("Host is already absent"));
         }
-        let preview = Outcome::pending(format!("Key for {} is set to be removed from {}", self.place.name, known.config));
+        let preview = Outcome::pending(format!(
+            "Key for {} is set to be removed from {}",
+            self.place.name, known.config
+        ));
         Ok(Plan::change(preview, move |cx| {
             known.exchange(cx, &held, &[])?;
-            Ok(Outcome::success(format!("{} updated.", known.path().display())).with_changes(map! { "old" => self.place.described(&held), "new" => () }))
+            Ok(Outcome::success(format!("{} updated.", known.path().display()))
+                .with_changes(map! { "old" => self.place.described(&held), "new" => () }))
         }))
     }
 }

@@ -11,7 +11,10 @@ pub struct Aliases(TextFile);
 
 impl Aliases {
     pub fn read(cx: &Probe) -> Result<Self> {
-        TextFile::read_or_empty(Path::new(cx.config().given().get_str("aliases.file").unwrap_or("/etc/aliases"))).map(Self)
+        TextFile::read_or_empty(Path::new(
+            cx.config().given().get_str("aliases.file").unwrap_or("/etc/aliases"),
+        ))
+        .map(Self)
     }
 
     /// Each alias with its target.
@@ -26,7 +29,10 @@ impl Aliases {
     /// `None` removes the alias. The mail system is told, if there is one.
     pub fn set(&self, cx: &Ctx, alias: &str, target: Option<&str>) -> Result<()> {
         let mut line = target.map(|target| format!("{alias}: {target}"));
-        if alias.is_empty() || target == Some("") || line.as_ref().is_some_and(|it| it.contains(['\n', '\r'])) {
+        if alias.is_empty()
+            || target == Some("")
+            || line.as_ref().is_some_and(|it| it.contains(['\n', '\r']))
+        {
             bail!("An alias and its target must each be one line that is not empty");
         }
         let (mut text, mut inside) = (String::new(), false);

@@ -73,23 +73,35 @@ impl Git<'_> {
     /// With the temporary keys that it needs.
     fn command(&self, cx: &Probe, args: &[&str]) -> Result<(Command, Vec<Scratch>)> {
         let Access { user, identity, https_user, https_pass } = self.access;
-        let mut command = Command::new("git").runas(user.as_deref()).env("GIT_TERMINAL_PROMPT", "0");
+        let mut command =
+            Command::new("git").runas(user.as_deref()).env("GIT_TERMINAL_PROMPT", "0");
         command = command.cwd(self.folder.as_deref().unwrap_or(Path::new("/")));
         if let Some(name) = https_user {
-            command = command.args(["-c", "credential.helper=", "-c", CREDENTIALS]).env("SYLVITE_GIT_USER", name);
+            command = command
+                .args(["-c", "credential.helper=", "-c", CREDENTIALS])
+                .env("SYLVITE_GIT_USER", name);
             command = command.env("SYLVITE_GIT_PASS", https_pass.as_deref().unwrap_or(""));
         }
-        let (mut ssh, mut keys) = (String::from("ssh -o IdentitiesOnly=yes -o BatchMode=yes"), Vec::new());
+        let (mut ssh, mut keys) =
+            (String::from("ssh -o IdentitiesOnly=yes -o BatchMode=yes"), Vec::new());
         for key in identity.iter() {
             let mut path = PathBuf::from(key);
             if let source @ Source::Salt { .. } = Source::parse(key, cx.saltenv())? {
-                let copy = Scratch::new(cx, &Content::File(source.require(cx, Default::default())?), None, "")?;
+                let copy = Scratch::new(
+                    cx,
+                    &Content::File(source.require(cx, Default::default())?),
+                    None,
+                    "",
+                )?;
                 copy.give_to(&Permissions::owned_by(cx, &user.clone().into(), &Value::Null)?)?;
                 path = copy.path().into();
                 keys.push(copy);
             }
             ssh.extend([" -i ", &quote(&path.to_string_lossy())]);
         }
-        Ok((command.envs((!identity.is_empty()).then_some(("GIT_SSH_COMMAND", ssh))).args(args), keys))
+        Ok((
+            command.envs((!identity.is_empty()).then_some(("GIT_SSH_COMMAND", ssh))).args(args),
+            keys,
+        ))
     }
 }

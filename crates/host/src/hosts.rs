@@ -22,7 +22,9 @@ pub struct Hosts {
 
 impl Hosts {
     pub fn read(cx: &Probe) -> Result<Self> {
-        let file = TextFile::read_or_empty(Path::new(cx.config().given().get_str("hosts.file").unwrap_or("/etc/hosts")))?;
+        let file = TextFile::read_or_empty(Path::new(
+            cx.config().given().get_str("hosts.file").unwrap_or("/etc/hosts"),
+        ))?;
         Ok(Self { lines: file.text().lines().map(Into::into).collect(), file })
     }
 
@@ -30,7 +32,10 @@ impl Hosts {
         if self.file.text().lines().eq(&self.lines) {
             return Ok(());
         }
-        self.file.save(cx, &self.lines.iter().flat_map(|line| [line, self.file.line_end()]).collect::<String>())
+        self.file.save(
+            cx,
+            &self.lines.iter().flat_map(|line| [line, self.file.line_end()]).collect::<String>(),
+        )
     }
 
     /// One for each line.
@@ -60,7 +65,8 @@ impl Hosts {
     }
 
     pub fn set_comment(&mut self, address: &str, comment: &str) -> Result<()> {
-        self.set(&Host { comment: Some(comment.into()), ..self.get(address) }).map(|()| self.align())
+        self.set(&Host { comment: Some(comment.into()), ..self.get(address) })
+            .map(|()| self.align())
     }
 
     /// Makes this the address's only line. Without names it has none.
@@ -69,7 +75,10 @@ impl Hosts {
             bail!("Invalid IP Address for {} ({})", host.names.join(" "), host.address);
         }
         if host.line().contains(['\n', '\r']) || host.names.iter().any(|name| name.contains('#')) {
-            bail!("The names and comment of {} cannot hold a line break, nor its names a '#'", host.address);
+            bail!(
+                "The names and comment of {} cannot hold a line break, nor its names a '#'",
+                host.address
+            );
         }
         let is_its = |line: &String| Host::parse(line).is_some_and(|it| it.address == host.address);
         let at = self.lines.iter().position(is_its).unwrap_or(self.lines.len());
@@ -80,9 +89,15 @@ impl Hosts {
 
     pub fn remove(&mut self, address: &str, name: &str) {
         self.lines.retain_mut(|line| {
-            let Some(host) = Host::parse(line).filter(|it| it.address == address) else { return true };
-            let names: String = host.names.iter().filter(|it| *it != name).flat_map(|it| [it, " "]).collect();
-            *line = format!("{address}\t\t{names}{}", host.comment.map(|it| format!("# {it}")).unwrap_or_default());
+            let Some(host) = Host::parse(line).filter(|it| it.address == address) else {
+                return true;
+            };
+            let names: String =
+                host.names.iter().filter(|it| *it != name).flat_map(|it| [it, " "]).collect();
+            *line = format!(
+                "{address}\t\t{names}{}",
+                host.comment.map(|it| format!("# {it}")).unwrap_or_default()
+            );
             !names.is_empty()
         });
     }
@@ -90,13 +105,17 @@ impl Hosts {
     /// Adding to the file lays all of it out afresh, as Salt does.
     fn align(&mut self) {
         self.lines.retain(|line| !line.trim().is_empty());
-        self.lines.iter_mut().for_each(|line| *line = Host::parse(line).map_or(line.trim().into(), |it| it.line()));
+        self.lines
+            .iter_mut()
+            .for_each(|line| *line = Host::parse(line).map_or(line.trim().into(), |it| it.line()));
     }
 }
 
 impl Host {
     fn parse(line: &str) -> Option<Self> {
-        let (entry, comment) = line.split_once('#').map_or((line, None), |(entry, it)| (entry, Some(it.trim().into())));
+        let (entry, comment) = line
+            .split_once('#')
+            .map_or((line, None), |(entry, it)| (entry, Some(it.trim().into())));
         let mut words = entry.split_whitespace().map(String::from);
         Some(Self { address: words.next()?, names: words.collect(), comment })
     }

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use api::{Context, Probe, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{
+    AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode,
+};
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy, ProxyProtocol};
 
@@ -131,10 +133,17 @@ impl Request<'_> {
 
 /// As in a query string or a form. A list gives its key once for each item.
 pub fn form_encode(fields: &value::Map) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-    let encode = |text: &value::Value| utf8_percent_encode(&text.to_string(), RESERVED).to_string().replace("%20", "+");
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    let encode = |text: &value::Value| {
+        utf8_percent_encode(&text.to_string(), RESERVED).to_string().replace("%20", "+")
+    };
     let pairs = fields.iter().flat_map(|(key, value)| {
-        value.as_list().unwrap_or(std::slice::from_ref(value)).iter().map(move |item| format!("{}={}", encode(key), encode(item)))
+        value
+            .as_list()
+            .unwrap_or(std::slice::from_ref(value))
+            .iter()
+            .map(move |item| format!("{}={}", encode(key), encode(item)))
     });
     pairs.collect::<Vec<_>>().join("&")
 }

@@ -37,7 +37,11 @@ struct Entry {
 impl<'a> Ini<'a> {
     /// A missing file is empty.
     pub fn read(path: &Path, syntax: &'a Syntax) -> Result<Self> {
-        let file = if path.exists() { TextFile::read_as(path, syntax.encoding)? } else { TextFile::read_or_empty(path)? };
+        let file = if path.exists() {
+            TextFile::read_as(path, syntax.encoding)?
+        } else {
+            TextFile::read_or_empty(path)?
+        };
         Ok(Self { lines: file.lines().into_iter().map(Into::into).collect(), file, syntax })
     }
 
@@ -59,7 +63,12 @@ impl<'a> Ini<'a> {
 
     /// `None` stands for the options above any section.
     pub fn section(&self, name: Option<&str>) -> Option<Map> {
-        Some(self.entries(self.body(name)?).into_iter().map(|it| (it.key, TextFile::shown(&it.value))).collect())
+        Some(
+            self.entries(self.body(name)?)
+                .into_iter()
+                .map(|it| (it.key, TextFile::shown(&it.value)))
+                .collect(),
+        )
     }
 
     /// Sets options and sections, and returns each change with its `before` and `after`.
@@ -69,7 +78,9 @@ impl<'a> Ini<'a> {
             let name = one_line(name)?;
             let change = match (value.as_map(), self.body(Some(&name))) {
                 (None, _) => self.set(None, &name, value)?,
-                (Some(options), Some(_)) => Some(self.set_all(&name, options)?).filter(|it| !it.is_empty()),
+                (Some(options), Some(_)) => {
+                    Some(self.set_all(&name, options)?).filter(|it| !it.is_empty())
+                }
                 (Some(options), None) => {
                     let gap = self.lines.last().is_some_and(|line| !line.trim().is_empty());
                     gap.then(|| self.insert(self.lines.len(), ""));
@@ -85,7 +96,8 @@ impl<'a> Ini<'a> {
 
     /// Returns the value that it had.
     pub fn remove_option(&mut self, section: Option<&str>, key: &str) -> Option<String> {
-        let found: Vec<_> = self.entries(self.body(section)?).into_iter().filter(|it| it.key == key).collect();
+        let found: Vec<_> =
+            self.entries(self.body(section)?).into_iter().filter(|it| it.key == key).collect();
         found.iter().rev().for_each(|entry| _ = self.lines.drain(entry.lines.clone()));
         found.last().map(|entry| TextFile::shown(&entry.value))
     }
@@ -104,7 +116,9 @@ impl<'a> Ini<'a> {
     fn set_all(&mut self, section: &str, options: &Map) -> Result<Map> {
         let mut changes = Map::new();
         for (key, value) in options {
-            changes.extend(self.set(Some(section), &one_line(key)?, value)?.map(|change| (key, change)));
+            changes.extend(
+                self.set(Some(section), &one_line(key)?, value)?.map(|change| (key, change)),
+            );
         }
         Ok(changes)
     }
@@ -113,7 +127,8 @@ impl<'a> Ini<'a> {
         let (body, after) = (self.body(section).unwrap_or_default(), value.to_string());
         let entries = self.entries(body.clone());
         let old = entries.iter().rfind(|entry| entry.key == key);
-        let words = |text: &str| text.trim().lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
+        let words =
+            |text: &str| text.trim().lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
         if old.is_some_and(|old| words(&old.value) == words(&after)) {
             return Ok(None);
         }
@@ -122,13 +137,17 @@ impl<'a> Ini<'a> {
             rest.and_then(|rest| self.split(rest)).is_some_and(|(found, _)| found == key)
         };
         let end = entries.last().map_or(body.start, |entry| entry.lines.end);
-        let lines = old.map(|it| it.lines.clone()).or(body.clone().find(commented).map(|at| at..at + 1)).unwrap_or(end..end);
+        let lines = old
+            .map(|it| it.lines.clone())
+            .or(body.clone().find(commented).map(|at| at..at + 1))
+            .unwrap_or(end..end);
         let margin = old.or(entries.last()).map_or("", |it| margin(&self.lines[it.lines.start]));
         let space = if self.syntax.no_spaces || self.syntax.separator == " " { "" } else { " " };
         // Further lines of a value are indented, so that they cannot be read as options.
         let text = words(&after).join(&format!("{}{margin}    ", self.file.line_end()));
         let line = format!("{margin}{key}{space}{}{space}{text}", self.syntax.separator);
-        let change = map! { "before" => old.map(|old| TextFile::shown(&old.value)), "after" => after };
+        let change =
+            map! { "before" => old.map(|old| TextFile::shown(&old.value)), "after" => after };
         self.lines.drain(lines.clone());
         self.insert(lines.start, &line);
         Ok(Some(change))
@@ -144,28 +163,43 @@ impl<'a> Ini<'a> {
 
     /// The lines after a section's header.
     fn body(&self, name: Option<&str>) -> Option<Range<usize>> {
-        let start = name.map_or(Some(0), |_| Some(self.lines.iter().rposition(|line| header(line) == name)? + 1))?;
-        Some(start..start + self.lines[start..].iter().take_while(|line| header(line).is_none()).count())
+        let start = name.map_or(Some(0), |_| {
+            Some(self.lines.iter().rposition(|line| header(line) == name)? + 1)
+        })?;
+        Some(
+            start
+                ..start
+                    + self.lines[start..].iter().take_while(|line| header(line).is_none()).count(),
+        )
     }
 
     fn entries(&self, body: Range<usize>) -> Vec<Entry> {
         let mut entries: Vec<Entry> = Vec::new();
         for (index, line) in body.clone().zip(&self.lines[body]) {
-            let deeper = |last: &&mut Entry| last.lines.end == index && margin(line).len() > margin(&self.lines[last.lines.start]).len();
+            let deeper = |last: &&mut Entry| {
+                last.lines.end == index
+                    && margin(line).len() > margin(&self.lines[last.lines.start]).len()
+            };
             if line.trim().is_empty() || line.trim_start().starts_with(['#', ';']) {
                 continue;
             } else if let Some(last) = entries.last_mut().filter(deeper) {
                 last.value.extend(["\n", without_line_end(line)]);
                 last.lines.end += 1;
             } else if let Some((key, value)) = self.split(line) {
-                entries.push(Entry { key: key.into(), value: value.into(), lines: index..index + 1 });
+                entries.push(Entry {
+                    key: key.into(),
+                    value: value.into(),
+                    lines: index..index + 1,
+                });
             }
         }
         entries
     }
 
     fn split<'l>(&self, line: &'l str) -> Option<(&'l str, &'l str)> {
-        line.trim_start().split_once(&self.syntax.separator).map(|(key, value)| (key.trim(), value.trim()))
+        line.trim_start()
+            .split_once(&self.syntax.separator)
+            .map(|(key, value)| (key.trim(), value.trim()))
     }
 }
 

@@ -29,10 +29,17 @@ impl Key {
             escaped = it == '\\';
             !quoted && it.is_whitespace()
         };
-        let (options, rest) = if is_kind(line) { ("", line) } else { line.split_once(ends_options)? };
+        let (options, rest) =
+            if is_kind(line) { ("", line) } else { line.split_once(ends_options)? };
         let (kind, rest) = rest.trim_start().split_once(char::is_whitespace)?;
-        let (data, comment) = rest.trim_start().split_once(char::is_whitespace).unwrap_or((rest.trim_start(), ""));
-        let key = Self { options: options.into(), kind: kind.into(), data: data.into(), comment: comment.trim().into() };
+        let (data, comment) =
+            rest.trim_start().split_once(char::is_whitespace).unwrap_or((rest.trim_start(), ""));
+        let key = Self {
+            options: options.into(),
+            kind: kind.into(),
+            data: data.into(),
+            comment: comment.trim().into(),
+        };
         (is_kind(kind) && !line.starts_with('#')).then_some(key)
     }
 
@@ -45,7 +52,12 @@ impl Key {
             "ed25519" => "ssh-ed25519",
             whole => whole,
         };
-        Self { options: options.join(","), kind: kind.into(), data: data.into(), comment: comment.trim().into() }
+        Self {
+            options: options.join(","),
+            kind: kind.into(),
+            data: data.into(),
+            comment: comment.trim().into(),
+        }
     }
 
     pub fn line(&self) -> String {
@@ -55,7 +67,9 @@ impl Key {
     /// Whether its line is one line that reads back as this key and no other.
     pub fn is_valid(&self) -> bool {
         let line = self.line();
-        !line.contains(['\n', '\r']) && Self::parse(&line).as_ref() == Some(self) && self.fingerprint(HashType::Md5).is_some()
+        !line.contains(['\n', '\r'])
+            && Self::parse(&line).as_ref() == Some(self)
+            && self.fingerprint(HashType::Md5).is_some()
     }
 
     /// Pairs of hexadecimal digits, joined by colons.
@@ -74,12 +88,18 @@ pub struct UserFile {
 impl UserFile {
     /// `config` is relative to the home directory, and may hold `%h` and `%u`.
     pub fn read(user: Option<&str>, config: &str) -> Result<Self> {
-        let owner = user.map(|name| User::by_name(name).context(|| format!("User {name} does not exist"))).transpose()?;
+        let owner = user
+            .map(|name| User::by_name(name).context(|| format!("User {name} does not exist")))
+            .transpose()?;
         let path = match &owner {
-            None if !config.starts_with('/') => bail!("If not specifying a \"user\", specify an absolute \"config\"."),
+            None if !config.starts_with('/') => {
+                bail!("If not specifying a \"user\", specify an absolute \"config\".")
+            }
             None => PathBuf::from(config),
             Some(User { name, home, .. }) => {
-                let parts = config.split("%%").map(|it| it.replace("%u", name).replace("%h", &home.to_string_lossy()));
+                let parts = config
+                    .split("%%")
+                    .map(|it| it.replace("%u", name).replace("%h", &home.to_string_lossy()));
                 home.join(parts.collect::<Vec<_>>().join("%"))
             }
         };
@@ -100,18 +120,34 @@ impl UserFile {
             owner = Permissions::owned_by(cx, &user.uid.into(), &user.gid.into())?;
         }
         file::make_parents(cx, path, &owner.with_mode(self.owner.as_ref().map(|_| Mode(0o700))))?;
-        file::create(cx, &file::real_path(path), &Content::Bytes(text.into()), &owner.with_mode(Some(mode))).map(drop)
+        file::create(
+            cx,
+            &file::real_path(path),
+            &Content::Bytes(text.into()),
+            &owner.with_mode(Some(mode)),
+        )
+        .map(drop)
     }
 }
 
 /// A symlink that the user made may lead only to what is the user's.
 fn check_links(user: &User, path: &Path) -> Result<()> {
     use std::os::unix::fs::MetadataExt;
-    let theirs = |link: &Path| link.symlink_metadata().is_ok_and(|it| it.is_symlink() && it.uid() == user.uid);
+    let theirs = |link: &Path| {
+        link.symlink_metadata().is_ok_and(|it| it.is_symlink() && it.uid() == user.uid)
+    };
     let real = file::real_path(path);
     let nearest = real.ancestors().find_map(|it| it.metadata().ok());
-    if user.uid != 0 && path.ancestors().any(theirs) && nearest.is_some_and(|it| it.uid() != user.uid) {
-        bail!("{} leads to {}, which does not belong to {}", path.display(), real.display(), user.name);
+    if user.uid != 0
+        && path.ancestors().any(theirs)
+        && nearest.is_some_and(|it| it.uid() != user.uid)
+    {
+        bail!(
+            "{} leads to {}, which does not belong to {}",
+            path.display(),
+            real.display(),
+            user.name
+        );
     }
     Ok(())
 }
@@ -163,7 +199,11 @@ impl AuthorizedKeys {
             }
         }
         for key in wanted.iter().filter(|key| self.standing(key) == Standing::Add) {
-            text.extend([if text.is_empty() || text.ends_with('\n') { "" } else { end }, &key.line(), end]);
+            text.extend([
+                if text.is_empty() || text.ends_with('\n') { "" } else { end },
+                &key.line(),
+                end,
+            ]);
         }
         self.0.save(cx, &text, Mode(0o600))
     }

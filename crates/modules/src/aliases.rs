@@ -4,7 +4,8 @@ use api::{Ctx, Module, Probe, Result, function};
 use host::aliases::Aliases;
 use value::{Map, OneOrMany};
 
-pub const MODULE: Module = Module::new("aliases", &[LIST_ALIASES, GET_TARGET, HAS_TARGET, SET_TARGET, RM_ALIAS]);
+pub const MODULE: Module =
+    Module::new("aliases", &[LIST_ALIASES, GET_TARGET, HAS_TARGET, SET_TARGET, RM_ALIAS]);
 
 /// Returns each mail alias with its target.
 #[function("aliases.list_aliases")]

@@ -12,7 +12,10 @@ use host::source::{Checksum, Download, Source};
 use pattern::glob;
 use value::{Value, map};
 
-pub const MODULE: Module = Module::new("archive", &[LIST, IS_ENCRYPTED, TAR, GZIP, GUNZIP, ZIP, CMD_ZIP, UNZIP, CMD_UNZIP]);
+pub const MODULE: Module = Module::new(
+    "archive",
+    &[LIST, IS_ENCRYPTED, TAR, GZIP, GUNZIP, ZIP, CMD_ZIP, UNZIP, CMD_UNZIP],
+);
 
 #[derive(Args)]
 struct Fetching {
@@ -29,8 +32,15 @@ struct Fetching {
 
 impl Fetching {
     fn with<T>(&self, cx: &Probe, name: &str, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-        let (source, checksum) = (Source::parse(name, &self.saltenv)?, self.source_hash.as_deref().map(Checksum::parse).transpose()?);
-        let how = Download { checksum: checksum.as_ref(), use_etag: self.use_etag, ..Download::default() };
+        let (source, checksum) = (
+            Source::parse(name, &self.saltenv)?,
+            self.source_hash.as_deref().map(Checksum::parse).transpose()?,
+        );
+        let how = Download {
+            checksum: checksum.as_ref(),
+            use_etag: self.use_etag,
+            ..Download::default()
+        };
         let result = work(&source.require(cx, how)?);
         self.clean.then(|| source.evict(cx)).transpose().and(result)
     }
@@ -50,7 +60,10 @@ fn list(
 ) -> Result<Value> {
     let format = archive_format.map_or_else(|| Format::guess(&name), Ok)?;
     let listing = fetching.with(cx, &name, |path| {
-        Listing::of(&Archive::new(path, format, None).decompressed_by(cx, options.as_deref())?, strip_components.unwrap_or(0))
+        Listing::of(
+            &Archive::new(path, format, None).decompressed_by(cx, options.as_deref())?,
+            strip_components.unwrap_or(0),
+        )
     })?;
     if !verbose {
         return Ok(listing.all().collect::<BTreeSet<_>>().into());
@@ -94,46 +107,82 @@ impl Running {
 
 /// With globs expanded where they match.
 fn expanded(sources: &[String]) -> Result<Vec<PathBuf>> {
-    let paths = sources.iter().map(|source| Ok(match glob::expand(process::operand("source", source)?) {
-        found if found.is_empty() => vec![source.into()],
-        found => found,
-    }));
+    let paths = sources.iter().map(|source| {
+        Ok(match glob::expand(process::operand("source", source)?) {
+            found if found.is_empty() => vec![source.into()],
+            found => found,
+        })
+    });
     Ok(paths.collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Runs `tar` with these options, and returns the lines that it prints.
 #[function("archive.tar")]
-fn tar(cx: &Ctx, options: String, tarfile: String, #[default] sources: CommaList, dest: Option<String>, #[flatten] running: Running) -> Result<Vec<String>> {
-    let command = Command::new("tar").args(options.split_whitespace()).arg(tarfile).option("-C", dest);
+fn tar(
+    cx: &Ctx,
+    options: String,
+    tarfile: String,
+    #[default] sources: CommaList,
+    dest: Option<String>,
+    #[flatten] running: Running,
+) -> Result<Vec<String>> {
+    let command =
+        Command::new("tar").args(options.split_whitespace()).arg(tarfile).option("-C", dest);
     running.lines(cx, command.args(expanded(&sources)?))
 }
 
 /// Compresses a file with `gzip`.
 #[function("archive.gzip")]
-fn gzip(cx: &Ctx, sourcefile: String, #[flatten] running: Running, options: Option<String>) -> Result<Vec<String>> {
+fn gzip(
+    cx: &Ctx,
+    sourcefile: String,
+    #[flatten] running: Running,
+    options: Option<String>,
+) -> Result<Vec<String>> {
     running.lines(cx, Command::new("gzip").args(options).arg("--").arg(sourcefile))
 }
 
 /// Decompresses a file with `gunzip`.
 #[function("archive.gunzip")]
-fn gunzip(cx: &Ctx, gzipfile: String, #[flatten] running: Running, options: Option<String>) -> Result<Vec<String>> {
+fn gunzip(
+    cx: &Ctx,
+    gzipfile: String,
+    #[flatten] running: Running,
+    options: Option<String>,
+) -> Result<Vec<String>> {
     running.lines(cx, Command::new("gunzip").args(options).arg("--").arg(gzipfile))
 }
 
 /// Makes a zip archive with the `zip` program.
 #[function("archive.cmd_zip")]
-fn cmd_zip(cx: &Ctx, zip_file: String, sources: CommaList, #[flatten] running: Running) -> Result<Vec<String>> {
-    running.lines(cx, Command::new("zip").args(["-r", process::operand("archive", &zip_file)?]).args(expanded(&sources)?))
+fn cmd_zip(
+    cx: &Ctx,
+    zip_file: String,
+    sources: CommaList,
+    #[flatten] running: Running,
+) -> Result<Vec<String>> {
+    running.lines(
+        cx,
+        Command::new("zip")
+            .args(["-r", process::operand("archive", &zip_file)?])
+            .args(expanded(&sources)?),
+    )
 }
 
 /// Makes a zip archive, and returns its members' names. With `cwd`, the sources are relative to it.
 #[function("archive.zip", unsupported("template", "runas"), inert("zip64"))]
-fn zip(cx: &Ctx, zip_file: FilePath, sources: CommaList, cwd: Option<PathBuf>) -> Result<Vec<String>> {
+fn zip(
+    cx: &Ctx,
+    zip_file: FilePath,
+    sources: CommaList,
+    cwd: Option<PathBuf>,
+) -> Result<Vec<String>> {
     if sources.iter().any(|source| source.starts_with('/') == cwd.is_some()) {
         bail!("Sources must be relative paths if 'cwd' is given, and absolute ones if it is not");
     }
     let base = cwd.unwrap_or("/".into());
-    let sources: Vec<String> = sources.iter().map(|it| base.join(it).to_string_lossy().into()).collect();
+    let sources: Vec<String> =
+        sources.iter().map(|it| base.join(it).to_string_lossy().into()).collect();
     archive::make_zip(cx, &zip_file, &base, &expanded(&sources)?)
 }
 
@@ -155,16 +204,34 @@ struct Unzipping {
 
 /// Unpacks a zip archive, and returns its members' names.
 #[function("archive.unzip", unsupported("options", "template", "runas"))]
-fn unzip(cx: &Ctx, #[flatten] job: Unzipping, #[default(true)] extract_perms: bool) -> Result<Vec<String>> {
-    let extraction = Extraction { target: &job.dest, modes: extract_perms, excludes: &job.excludes };
-    Ok(job.trim_output.noted(extraction.run(cx, &Archive::new(&job.zip_file, Format::Zip, job.password.clone()))?))
+fn unzip(
+    cx: &Ctx,
+    #[flatten] job: Unzipping,
+    #[default(true)] extract_perms: bool,
+) -> Result<Vec<String>> {
+    let extraction =
+        Extraction { target: &job.dest, modes: extract_perms, excludes: &job.excludes };
+    Ok(job.trim_output.noted(
+        extraction.run(cx, &Archive::new(&job.zip_file, Format::Zip, job.password.clone()))?,
+    ))
 }
 
 /// Unpacks a zip archive with the `unzip` program, and returns the lines that it prints.
 #[function("archive.cmd_unzip", unsupported("template"))]
-fn cmd_unzip(cx: &Ctx, #[flatten] job: Unzipping, options: Option<String>, runas: Option<String>) -> Result<Vec<String>> {
-    let command = Command::new("unzip").option("-P", job.password).args(process::split(&options.unwrap_or_default())?);
-    let command = command.args([process::operand("archive", job.zip_file.as_str())?, "-d", job.dest.as_str()]);
+fn cmd_unzip(
+    cx: &Ctx,
+    #[flatten] job: Unzipping,
+    options: Option<String>,
+    runas: Option<String>,
+) -> Result<Vec<String>> {
+    let command = Command::new("unzip")
+        .option("-P", job.password)
+        .args(process::split(&options.unwrap_or_default())?);
+    let command = command.args([
+        process::operand("archive", job.zip_file.as_str())?,
+        "-d",
+        job.dest.as_str(),
+    ]);
     let command = command.flag("-x", !job.excludes.is_empty()).args(job.excludes.iter());
     let output = command.runas(runas.as_deref()).merge_stderr(true).run(cx)?.check()?;
     Ok(job.trim_output.noted(output.text().lines().map(Into::into).collect()))

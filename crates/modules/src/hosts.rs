@@ -4,14 +4,21 @@ use api::{Ctx, Module, Probe, Result, function};
 use host::hosts::{Host, Hosts};
 use value::{Map, OneOrMany, map};
 
-pub const MODULE: Module = Module::new("hosts", &[LIST_HOSTS, GET_IP, GET_ALIAS, HAS_PAIR, ADD_HOST, SET_HOST, RM_HOST, SET_COMMENT]);
+pub const MODULE: Module = Module::new(
+    "hosts",
+    &[LIST_HOSTS, GET_IP, GET_ALIAS, HAS_PAIR, ADD_HOST, SET_HOST, RM_HOST, SET_COMMENT],
+);
 
 /// Returns each address with its names and comment.
 #[function("hosts.list_hosts")]
 fn list_hosts(cx: &Probe) -> Result<Map> {
     let mut all = Map::new();
     for Host { address, names, comment } in Hosts::read(cx)?.all() {
-        let Some(entry) = all.get_or_insert(address, map! { "aliases" => value::list![] }).as_map_mut() else { continue };
+        let Some(entry) =
+            all.get_or_insert(address, map! { "aliases" => value::list![] }).as_map_mut()
+        else {
+            continue;
+        };
         if let Some(aliases) = entry.get_mut("aliases").and_then(|it| it.as_list_mut()) {
             aliases.extend(names.into_iter().map(Into::into));
         }
@@ -47,7 +54,13 @@ fn add_host(cx: &Ctx, ip: String, alias: String) -> Result<bool> {
 /// Gives an address these names and no others.
 #[function("hosts.set_host")]
 fn set_host(cx: &Ctx, ip: String, alias: String, comment: Option<String>) -> Result<bool> {
-    edit(cx, |hosts| hosts.set(&Host { address: ip, names: alias.split_whitespace().map(Into::into).collect(), comment }))
+    edit(cx, |hosts| {
+        hosts.set(&Host {
+            address: ip,
+            names: alias.split_whitespace().map(Into::into).collect(),
+            comment,
+        })
+    })
 }
 
 /// Takes a name from an address.
@@ -63,7 +76,8 @@ fn rm_host(cx: &Ctx, ip: String, alias: String) -> Result<bool> {
 /// Sets an address's comment, and says whether the file has that address.
 #[function("hosts.set_comment")]
 fn set_comment(cx: &Ctx, ip: String, comment: String) -> Result<bool> {
-    Ok(!Hosts::read(cx)?.get(&ip).names.is_empty() && edit(cx, |hosts| hosts.set_comment(&ip, &comment))?)
+    Ok(!Hosts::read(cx)?.get(&ip).names.is_empty()
+        && edit(cx, |hosts| hosts.set_comment(&ip, &comment))?)
 }
 
 fn edit(cx: &Ctx, change: impl FnOnce(&mut Hosts) -> Result<()>) -> Result<bool> {

@@ -16,8 +16,29 @@ const LARGEST_BODY: u64 = 1 << 30;
 
 #[derive(Args)]
 #[args(
-    unsupported("cookies", "persist_session", "data_render", "header_render", "header_file", "formdata", "headers_out", "decode_out", "opts"),
-    inert("backend", "node", "port", "stream", "hide_fields", "cookie_jar", "cookie_format", "data_renderer", "header_renderer", "template_dict")
+    unsupported(
+        "cookies",
+        "persist_session",
+        "data_render",
+        "header_render",
+        "header_file",
+        "formdata",
+        "headers_out",
+        "decode_out",
+        "opts"
+    ),
+    inert(
+        "backend",
+        "node",
+        "port",
+        "stream",
+        "hide_fields",
+        "cookie_jar",
+        "cookie_format",
+        "data_renderer",
+        "header_renderer",
+        "template_dict"
+    )
 )]
 struct Query {
     /// The method.
@@ -108,17 +129,36 @@ fn wait_for_successful_query(
 
 impl Query {
     fn run(&self, cx: &Ctx, url: &str) -> Result<Map> {
-        let mut result = if self.test { map! { "test" => true } } else { Map::new() };
-        let Some(url) = (if self.test { self.test_url.as_deref() } else { Some(url) }) else { return Ok(result) };
+        let mut result = if self.test {
+            map! { "test" => true }
+        } else {
+            Map::new()
+        };
+        let Some(url) = (if self.test { self.test_url.as_deref() } else { Some(url) }) else {
+            return Ok(result);
+        };
         let (mut response, mut bytes) = match self.send(cx, url)? {
             Ok(response) => (response, Vec::new()),
-            Err(error) => return Ok(self.status.then_some(("status", Value::from(0))).into_iter().chain([("error", error.to_string().into())]).collect()),
+            Err(error) => {
+                return Ok(self
+                    .status
+                    .then_some(("status", Value::from(0)))
+                    .into_iter()
+                    .chain([("error", error.to_string().into())])
+                    .collect());
+            }
         };
-        response.body.by_ref().take(LARGEST_BODY).read_to_end(&mut bytes).context(|| "Cannot read the response")?;
+        response
+            .body
+            .by_ref()
+            .take(LARGEST_BODY)
+            .read_to_end(&mut bytes)
+            .context(|| "Cannot read the response")?;
         if bytes.len() as u64 == LARGEST_BODY {
             bail!("The response is 1 GiB or larger. Download it with cp.get_url.");
         }
-        let body = if self.decode_body { Value::text_or_bytes(&bytes) } else { Value::bytes(&*bytes) };
+        let body =
+            if self.decode_body { Value::text_or_bytes(&bytes) } else { Value::bytes(&*bytes) };
         if let Some(failure) = response.failure().filter(|_| self.raise_error) {
             return Ok(map! { "status" => response.status, "error" => failure, "body" => body });
         }
@@ -134,28 +174,66 @@ impl Query {
 
     /// The outer error is in the arguments, and the inner one in the network.
     fn send(&self, cx: &Probe, url: &str) -> Result<Result<Response>> {
-        let joint = if self.params.is_empty() { "" } else if url.contains('?') { "&" } else { "?" };
-        let (url, method) = (format!("{url}{joint}{}", form_encode(&self.params)), self.method.to_uppercase());
+        let joint = if self.params.is_empty() {
+            ""
+        } else if url.contains('?') {
+            "&"
+        } else {
+            "?"
+        };
+        let (url, method) =
+            (format!("{url}{joint}{}", form_encode(&self.params)), self.method.to_uppercase());
         let body = match (&self.data_file, &self.data) {
             (Some(path), _) => Some(file::read(path)?),
             (_, Value::Null) => matches!(&*method, "POST" | "PUT" | "PATCH").then(Vec::new),
             (_, Value::Map(form)) => Some(form_encode(form).into()),
             (_, data) => Some(data.as_bytes().map_or_else(|| data.to_string().into(), Vec::from)),
         };
-        let mut headers: Vec<_> = self.header_dict.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        headers.extend(self.header_list.iter().filter_map(|it| it.split_once(':')).map(|(name, value)| (name.into(), value.trim().into())));
+        let mut headers: Vec<_> = self
+            .header_dict
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
+        headers.extend(
+            self.header_list
+                .iter()
+                .filter_map(|it| it.split_once(':'))
+                .map(|(name, value)| (name.into(), value.trim().into())),
+        );
         headers.extend(self.agent.clone().map(|agent| ("User-Agent".into(), agent)));
-        if method == "POST" && !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
+        if method == "POST"
+            && !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type"))
+        {
             headers.push(("Content-Type".into(), "application/x-www-form-urlencoded".into()));
         }
-        let credentials = self.username.clone().zip(self.password.clone()).or(self.auth.first().cloned().zip(self.auth.get(1).cloned()));
-        let (insecure, ca_bundle, client_cert) = (!self.verify_ssl, self.ca_bundle.clone(), self.cert.to_vec());
-        Ok(Request { method: &method, url: &url, headers, body, credentials, insecure, ca_bundle, client_cert, timeout: self.timeout }.send(cx))
+        let credentials = self.username.clone().zip(self.password.clone()).or(self
+            .auth
+            .first()
+            .cloned()
+            .zip(self.auth.get(1).cloned()));
+        let (insecure, ca_bundle, client_cert) =
+            (!self.verify_ssl, self.ca_bundle.clone(), self.cert.to_vec());
+        Ok(Request {
+            method: &method,
+            url: &url,
+            headers,
+            body,
+            credentials,
+            insecure,
+            ca_bundle,
+            client_cert,
+            timeout: self.timeout,
+        }
+        .send(cx))
     }
 
     /// `None` for plain text.
     fn decoded(&self, response: &Response, body: &[u8]) -> Result<Option<Value>> {
-        let kind = if self.decode_type == "auto" { response.header("content-type").unwrap_or("json") } else { &self.decode_type };
+        let kind = if self.decode_type == "auto" {
+            response.header("content-type").unwrap_or("json")
+        } else {
+            &self.decode_type
+        };
         Ok(match ["xml", "json", "yaml"].into_iter().find(|name| kind.contains(name)) {
             Some("json") => Some(json::load(str::from_utf8(body)?)?),
             Some("yaml") => Some(yaml::load(str::from_utf8(body)?)?),
@@ -168,6 +246,11 @@ impl Query {
 
 /// With names as people write them, such as `Content-Type`.
 fn headers(response: &Response) -> Map {
-    let capital = |word: &str| word.get(..1).unwrap_or("").to_uppercase() + word.get(1..).unwrap_or("");
-    response.headers.iter().map(|(name, value)| (name.split('-').map(capital).collect::<Vec<_>>().join("-"), value)).collect()
+    let capital =
+        |word: &str| word.get(..1).unwrap_or("").to_uppercase() + word.get(1..).unwrap_or("");
+    response
+        .headers
+        .iter()
+        .map(|(name, value)| (name.split('-').map(capital).collect::<Vec<_>>().join("-"), value))
+        .collect()
 }

@@ -1,14 +1,9 @@
 //! Execution functions and their operating system providers.
 
-mod ssh;
-mod git;
-mod ini;
-mod http;
-mod hosts;
-mod archive;
-mod aliases;
 mod account;
+mod aliases;
 mod alternatives;
+mod archive;
 mod assignments;
 mod clock;
 mod cmd;
@@ -19,8 +14,12 @@ mod disk;
 mod dns;
 mod environ;
 mod file;
+mod git;
 mod grains;
 mod hashutil;
+mod hosts;
+mod http;
+mod ini;
 mod introspect;
 mod kernel;
 mod keys;
@@ -36,6 +35,7 @@ mod ps;
 mod random;
 mod service;
 mod settings;
+mod ssh;
 mod status;
 mod sysctl;
 mod system;

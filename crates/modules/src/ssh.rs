@@ -49,21 +49,38 @@ fn auth_keys(_: &Probe, user: String, #[flatten] file: KeyFile) -> Result<Map> {
     let entry = |key: Key| {
         let options: Value = key.options.split(',').filter(|it| !it.is_empty()).collect();
         let fingerprint = key.fingerprint(file.fingerprint_hash_type);
-        (key.data, map! { "enc" => key.kind, "comment" => key.comment, "options" => options, "fingerprint" => fingerprint })
+        (
+            key.data,
+            map! { "enc" => key.kind, "comment" => key.comment, "options" => options, "fingerprint" => fingerprint },
+        )
     };
     Ok(AuthorizedKeys::read(&user, &file.config)?.keys().map(entry).collect())
 }
 
 /// Says whether a key `exists` for a user, or is one to `add` or `update`.
 #[function("ssh.check_key")]
-fn check_key(_: &Probe, user: String, #[flatten] given: GivenKey, #[flatten] file: KeyFile) -> Result<&'static str> {
+fn check_key(
+    _: &Probe,
+    user: String,
+    #[flatten] given: GivenKey,
+    #[flatten] file: KeyFile,
+) -> Result<&'static str> {
     Ok(AuthorizedKeys::read(&user, &file.config)?.standing(&given.key()).name())
 }
 
 /// Lets a key log in as a user. Returns `new`, `replace` or `no change`.
 #[function("ssh.set_auth_key")]
-fn set_auth_key(cx: &Ctx, user: String, #[flatten] given: GivenKey, #[flatten] file: KeyFile) -> Result<&'static str> {
-    if given.key().is_valid() { authorize(cx, &user, &file, &[given.key()]) } else { Ok("Invalid public key") }
+fn set_auth_key(
+    cx: &Ctx,
+    user: String,
+    #[flatten] given: GivenKey,
+    #[flatten] file: KeyFile,
+) -> Result<&'static str> {
+    if given.key().is_valid() {
+        authorize(cx, &user, &file, &[given.key()])
+    } else {
+        Ok("Invalid public key")
+    }
 }
 
 /// Lets the keys in a file log in as a user.
@@ -82,12 +99,18 @@ fn set_auth_key_from_file(
 fn authorize(cx: &Ctx, user: &str, file: &KeyFile, keys: &[Key]) -> Result<&'static str> {
     let held = AuthorizedKeys::read(user, &file.config)?;
     held.change(cx, keys, &[])?;
-    Ok(["no change", "new", "replace"][keys.iter().map(|key| held.standing(key)).max().unwrap_or(Standing::Exists) as usize])
+    Ok(["no change", "new", "replace"]
+        [keys.iter().map(|key| held.standing(key)).max().unwrap_or(Standing::Exists) as usize])
 }
 
 /// Stops a key from logging in as a user.
 #[function("ssh.rm_auth_key")]
-fn rm_auth_key(cx: &Ctx, user: String, key: String, #[flatten] file: KeyFile) -> Result<&'static str> {
+fn rm_auth_key(
+    cx: &Ctx,
+    user: String,
+    key: String,
+    #[flatten] file: KeyFile,
+) -> Result<&'static str> {
     let held = AuthorizedKeys::read(&user, &file.config)?;
     if held.keys().all(|it| it.data != key) {
         return Ok("Key not present");
@@ -96,7 +119,11 @@ fn rm_auth_key(cx: &Ctx, user: String, key: String, #[flatten] file: KeyFile) ->
 }
 
 fn described(entries: &[Key], kind: HashType) -> Value {
-    if entries.is_empty() { Value::Null } else { entries.iter().map(|entry| describe(entry, kind)).collect() }
+    if entries.is_empty() {
+        Value::Null
+    } else {
+        entries.iter().map(|entry| describe(entry, kind)).collect()
+    }
 }
 
 /// Returns the keys that a user, or else the system, knows for a host.
@@ -109,7 +136,11 @@ fn get_known_host_entries(
     port: Option<u16>,
     #[default("sha256")] fingerprint_hash_type: HashType,
 ) -> Result<Value> {
-    Ok(described(&KnownHosts::read(user.as_deref(), config.as_deref())?.entries(&host_name(&hostname, port)?), fingerprint_hash_type))
+    Ok(described(
+        &KnownHosts::read(user.as_deref(), config.as_deref())?
+            .entries(&host_name(&hostname, port)?),
+        fingerprint_hash_type,
+    ))
 }
 
 /// Asks a host for its keys.
@@ -123,15 +154,26 @@ fn recv_known_host_entries(
     #[default(5)] timeout: u32,
     #[default("sha256")] fingerprint_hash_type: HashType,
 ) -> Result<Value> {
-    Ok(described(&known_hosts::scan(cx, &hostname, port, enc.as_deref(), hash_known_hosts, timeout)?, fingerprint_hash_type))
+    Ok(described(
+        &known_hosts::scan(cx, &hostname, port, enc.as_deref(), hash_known_hosts, timeout)?,
+        fingerprint_hash_type,
+    ))
 }
 
 /// Forgets a host's keys.
 #[function("ssh.rm_known_host")]
-fn rm_known_host(cx: &Ctx, user: Option<String>, hostname: String, config: Option<String>, port: Option<u16>) -> Result<Map> {
+fn rm_known_host(
+    cx: &Ctx,
+    user: Option<String>,
+    hostname: String,
+    config: Option<String>,
+    port: Option<u16>,
+) -> Result<Map> {
     let known = KnownHosts::read(user.as_deref(), config.as_deref())?;
     if !known.path().is_file() {
-        return Ok(map! { "status" => "error", "error" => format!("Known hosts file {} does not exist", known.path().display()) });
+        return Ok(
+            map! { "status" => "error", "error" => format!("Known hosts file {} does not exist", known.path().display()) },
+        );
     }
     known.exchange(cx, &known.entries(&host_name(&hostname, port)?), &[])?;
     Ok(map! { "status" => "removed", "comment" => format!("{} updated.", known.path().display()) })

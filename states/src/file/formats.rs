@@ -60,14 +60,14 @@ impl Options {
 }
 
 impl Format {
-    /// `unicode` keeps characters beyond ASCII as they are.
+    /// `unicode` keeps characters beyond ASCII as they are in YAML.
     pub fn write(self, data: &Value, options: &Options, unicode: bool) -> Result<Vec<u8>> {
         let mut options = options.clone();
         let table = || data.as_map().context(|| "This serializer takes a dictionary");
         let text = match self {
             Self::Msgpack => return options.finish().map(|()| msgpack::encode(data)),
             Self::Yaml => write_yaml(data, &mut options, unicode)?,
-            Self::Json => write_json(data, &mut options, unicode)?,
+            Self::Json => write_json(data, &mut options)?,
             Self::Toml => super::toml::write(table()?)?,
             Self::ConfigParser => write_sections(table()?)?,
             Self::KeyValue => write_pairs(table()?, &mut options)?,
@@ -112,13 +112,13 @@ fn write_yaml(data: &Value, options: &mut Options, unicode: bool) -> Result<Stri
     Ok(yaml::dump_bare(data, &style))
 }
 
-fn write_json(data: &Value, options: &mut Options, unicode: bool) -> Result<String> {
+fn write_json(data: &Value, options: &mut Options) -> Result<String> {
     let separators: Vec<String> = options.take("separators", vec![",".into(), ": ".into()])?;
     let [comma, colon] = &separators[..] else { bail!("Option 'separators' takes two texts") };
     let style = json::Style {
         indent: options.take("indent", Some(2))?,
         sort_keys: options.take("sort_keys", true)?,
-        ensure_ascii: options.take("ensure_ascii", !unicode)?,
+        ensure_ascii: options.take("ensure_ascii", false)?,
         separators: Some((comma, colon)),
     };
     Ok(json::dump_with(data, &style))

@@ -87,8 +87,9 @@ impl State for Serialize {
                 _ if unchanged && !outcome.changed() => {
                     outcome.comment = format!("The file {name} is in the correct state")
                 }
-                _ => outcome.changes.extend(differences.clone().map(|it| ("diff", it))),
+                _ => {}
             }
+            outcome.changes.extend(differences.clone().map(|it| ("diff", it)));
             outcome
         }))
     }

@@ -51,18 +51,37 @@ impl State for ConfigSet {
             _ => bail!("Give either 'value' or 'multivar'"),
         };
         let held = git.ask(cx, &["config", scope, "--null", "--get-all", key])?;
-        let held = held.map(|text| text.split_terminator('\0').map(String::from).collect::<Vec<_>>());
+        let held =
+            held.map(|text| text.split_terminator('\0').map(String::from).collect::<Vec<_>>());
         let title = format!("{}'{key}'", if self.settings.global { "Global key " } else { "" });
         if held.as_ref() == Some(&wanted) {
             return Ok(Plan::satisfied(format!("{title} is already set to {shown}")));
         }
-        let (verb, change) = (if held.is_none() { "added as" } else { "set to" }, map! { "old" => held.clone(), "new" => wanted.clone() });
-        Ok(Plan::change(Outcome::pending(format!("{title} would be {verb} {shown}")).with_changes(change.clone()), move |cx| {
-            for (index, value) in wanted.iter().enumerate() {
-                git.run(cx, &["config", scope, if index == 0 { "--replace-all" } else { "--add" }, "--", key, value])?;
-            }
-            Ok(Outcome::success(format!("{title} was {verb} {shown}")).with_changes(map! { key => change }))
-        }))
+        let (verb, change) = (
+            if held.is_none() { "added as" } else { "set to" },
+            map! { "old" => held.clone(), "new" => wanted.clone() },
+        );
+        Ok(Plan::change(
+            Outcome::pending(format!("{title} would be {verb} {shown}"))
+                .with_changes(change.clone()),
+            move |cx| {
+                for (index, value) in wanted.iter().enumerate() {
+                    git.run(
+                        cx,
+                        &[
+                            "config",
+                            scope,
+                            if index == 0 { "--replace-all" } else { "--add" },
+                            "--",
+                            key,
+                            value,
+                        ],
+                    )?;
+                }
+                Ok(Outcome::success(format!("{title} was {verb} {shown}"))
+                    .with_changes(map! { key => change }))
+            },
+        ))
     }
 }
 
@@ -82,11 +101,23 @@ pub struct ConfigUnset {
 
 impl State for ConfigUnset {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
-        let ((git, scope), values) = (self.settings.git()?, self.value_regex.as_deref().unwrap_or(""));
+        let ((git, scope), values) =
+            (self.settings.git()?, self.value_regex.as_deref().unwrap_or(""));
         let keys = format!("^{}$", self.name.trim_start_matches('^').trim_end_matches('$'));
-        let (text, mut found) = (git.ask(cx, &["config", scope, "--null", "--get-regexp", "--", &keys, values])?, Map::new());
-        for (key, value) in text.iter().flat_map(|it| it.split_terminator('\0')).map(|it| it.split_once('\n').unwrap_or((it, ""))) {
-            found.get_or_insert(key, value::list![]).as_list_mut().into_iter().for_each(|it| it.push(value.into()));
+        let (text, mut found) = (
+            git.ask(cx, &["config", scope, "--null", "--get-regexp", "--", &keys, values])?,
+            Map::new(),
+        );
+        for (key, value) in text
+            .iter()
+            .flat_map(|it| it.split_terminator('\0'))
+            .map(|it| it.split_once('\n').unwrap_or((it, "")))
+        {
+            found
+                .get_or_insert(key, value::list![])
+                .as_list_mut()
+                .into_iter()
+                .for_each(|it| it.push(value.into()));
         }
         if found.is_empty() {
             return Ok(Plan::satisfied("No matching keys are set"));
@@ -94,9 +125,16 @@ impl State for ConfigUnset {
         if !self.all && found.values().any(|it| it.as_list().is_some_and(|it| it.len() > 1)) {
             bail!("Multiple values are matched for a key (set all=True to force removal)");
         }
-        Ok(Plan::change(Outcome::pending(format!("{} key(s) would have value(s) unset", found.len())).with_changes(found.clone()), move |cx| {
-            found.keys().try_for_each(|key| git.run(cx, &["config", scope, "--unset-all", "--", &key.to_string(), values]).map(drop))?;
-            Ok(Outcome::success("Value(s) successfully unset").with_changes(found))
-        }))
+        Ok(Plan::change(
+            Outcome::pending(format!("{} key(s) would have value(s) unset", found.len()))
+                .with_changes(found.clone()),
+            move |cx| {
+                found.keys().try_for_each(|key| {
+                    git.run(cx, &["config", scope, "--unset-all", "--", &key.to_string(), values])
+                        .map(drop)
+                })?;
+                Ok(Outcome::success("Value(s) successfully unset").with_changes(found))
+            },
+        ))
     }
 }

@@ -27,7 +27,10 @@ fn is_repository(path: &Path) -> bool {
 fn needs_emptying(path: &Path, force: &str, forced: bool) -> Result<bool> {
     let filled = path.exists() && !file::entries(path)?.is_empty();
     if filled && !forced {
-        bail!("Target '{}' exists, is non-empty and is not a git repository. Set '{force}' to True to remove its contents.", path.display());
+        bail!(
+            "Target '{}' exists, is non-empty and is not a git repository. Set '{force}' to True to remove its contents.",
+            path.display()
+        );
     }
     Ok(filled)
 }

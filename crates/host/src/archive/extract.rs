@@ -29,7 +29,8 @@ impl Extraction<'_> {
                 let path = place(&top, Path::new(&member.name))?;
                 self.unpack(cx, &top, &path, &member, content)?;
                 names.push(member.name.clone());
-                folders.extend((member.kind == Kind::Folder && path != top).then_some((path, member)));
+                folders
+                    .extend((member.kind == Kind::Folder && path != top).then_some((path, member)));
             }
             Ok(())
         })?;
@@ -41,7 +42,14 @@ impl Extraction<'_> {
         Ok(names)
     }
 
-    fn unpack(&self, cx: &Ctx, top: &Path, path: &Path, member: &Member, content: &mut dyn Read) -> Result<()> {
+    fn unpack(
+        &self,
+        cx: &Ctx,
+        top: &Path,
+        path: &Path,
+        member: &Member,
+        content: &mut dyn Read,
+    ) -> Result<()> {
         file::make_parents(cx, path, &Permissions::default())?;
         match &member.kind {
             Kind::Folder => file::make_folders(cx, path, &Permissions::default()),
@@ -50,15 +58,24 @@ impl Extraction<'_> {
                 owner(cx, member)?.apply(cx, path, false).map(drop)
             }
             Kind::HardLink(target) => file::hard_link_over(cx, &place(top, target)?, path),
-            Kind::Special => bail!("'{}' is a device or a pipe, which only the tar program unpacks", member.name),
+            Kind::Special => {
+                bail!("'{}' is a device or a pipe, which only the tar program unpacks", member.name)
+            }
             Kind::File => self.write(path, member, content).context(file::cannot("write", path)),
         }
     }
 
     fn write(&self, path: &Path, member: &Member, content: &mut dyn Read) -> io::Result<()> {
-        let mut staged = Staged::new(path, if self.mode(member).is_some() { 0o600 } else { 0o666 })?;
+        let mut staged =
+            Staged::new(path, if self.mode(member).is_some() { 0o600 } else { 0o666 })?;
         io::copy(content, staged.file())?;
-        Attributes { mode: self.mode(member), uid: member.owner.0, gid: member.owner.1, xattrs: Vec::new() }.apply(staged.file())?;
+        Attributes {
+            mode: self.mode(member),
+            uid: member.owner.0,
+            gid: member.owner.1,
+            xattrs: Vec::new(),
+        }
+        .apply(staged.file())?;
         modified(member).map_or(Ok(()), |time| staged.file().set_modified(time))?;
         staged.commit()
     }

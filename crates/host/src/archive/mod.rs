@@ -33,7 +33,9 @@ impl Format {
             (Some("zip"), Some(_)) => Ok(Self::Zip),
             (Some("gz" | "bz2" | "xz" | "lzma"), Some("tar")) => Ok(Self::Tar),
             (Some(ending), Some(_)) if TAR.contains(&ending) => Ok(Self::Tar),
-            _ => bail!("Could not guess archive_format from the source's name. Please set it to tar or zip."),
+            _ => bail!(
+                "Could not guess archive_format from the source's name. Please set it to tar or zip."
+            ),
         }
     }
 }
@@ -58,8 +60,11 @@ pub fn make_zip(_: &Ctx, archive: &Path, base: &Path, sources: &[PathBuf]) -> Re
             false => vec![source],
         };
         for path in paths.iter().filter(|path| *path != archive) {
-            let (status, name) = (file::status(path)?, path.strip_prefix(base).unwrap_or(path).to_string_lossy());
-            let options = SimpleFileOptions::default().unix_permissions(Mode::of(&status).0).large_file(status.len() >> 31 > 0);
+            let (status, name) =
+                (file::status(path)?, path.strip_prefix(base).unwrap_or(path).to_string_lossy());
+            let options = SimpleFileOptions::default()
+                .unix_permissions(Mode::of(&status).0)
+                .large_file(status.len() >> 31 > 0);
             if status.is_dir() {
                 zip.add_directory(name.to_string(), options)?;
             } else {

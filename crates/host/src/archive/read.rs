@@ -60,8 +60,10 @@ impl Archive {
     }
 
     pub fn is_encrypted(&self) -> Result<bool> {
-        let mut zip = zip::ZipArchive::new(file::open(&self.path)?).context(file::cannot("read", &self.path))?;
-        Ok((0..zip.len()).any(|index| zip.by_index_raw(index).is_ok_and(|member| member.encrypted())))
+        let mut zip = zip::ZipArchive::new(file::open(&self.path)?)
+            .context(file::cannot("read", &self.path))?;
+        Ok((0..zip.len())
+            .any(|index| zip.by_index_raw(index).is_ok_and(|member| member.encrypted())))
     }
 
     /// Without `contents`, a zip archive's members come empty, and need no password.
@@ -75,7 +77,8 @@ impl Archive {
 
     fn visit_tar(&self, visitor: Visitor<'_>) -> Result<()> {
         use tar::EntryType::*;
-        let mut archive = tar::Archive::new(decompress(self.plain.as_ref().map_or(&self.path, Scratch::path))?);
+        let mut archive =
+            tar::Archive::new(decompress(self.plain.as_ref().map_or(&self.path, Scratch::path))?);
         let mut owners = Owners::default();
         for entry in archive.entries()? {
             let mut entry = entry?;
@@ -91,7 +94,16 @@ impl Archive {
                 _ => Kind::File,
             };
             let (mode, modified) = (entry.header().mode().ok(), entry.header().mtime().ok());
-            visitor(Member { name: name.trim_end_matches('/').into(), kind, mode, modified, owner: owners.of(entry.header()) }, &mut entry)?;
+            visitor(
+                Member {
+                    name: name.trim_end_matches('/').into(),
+                    kind,
+                    mode,
+                    modified,
+                    owner: owners.of(entry.header()),
+                },
+                &mut entry,
+            )?;
         }
         Ok(())
     }
@@ -103,7 +115,9 @@ impl Archive {
             let mut entry = match &self.password {
                 _ if !contents => zip.by_index_raw(index)?,
                 Some(password) if encrypted => zip.by_index_decrypt(index, password.as_bytes())?,
-                None if encrypted => bail!("it is password-protected, but no password was specified"),
+                None if encrypted => {
+                    bail!("it is password-protected, but no password was specified")
+                }
                 _ => zip.by_index(index)?,
             };
             let mut target = String::new();
@@ -116,7 +130,16 @@ impl Archive {
                 _ => Kind::File,
             };
             let mode = entry.unix_mode().filter(|mode| mode & 0o777 != 0);
-            visitor(Member { name: entry.name()?.into(), kind, mode, modified: None, owner: (None, None) }, &mut entry)?;
+            visitor(
+                Member {
+                    name: entry.name()?.into(),
+                    kind,
+                    mode,
+                    modified: None,
+                    owner: (None, None),
+                },
+                &mut entry,
+            )?;
         }
         Ok(())
     }
@@ -134,9 +157,16 @@ impl Owners {
         if !account::is_root() {
             return (None, None);
         }
-        let name = |name: Option<&[u8]>| String::from_utf8_lossy(name.unwrap_or_default()).into_owned();
-        let uid = *self.users.entry(name(header.username_bytes())).or_insert_with_key(|it| account::uid(it));
-        let gid = *self.groups.entry(name(header.groupname_bytes())).or_insert_with_key(|it| account::gid(it));
+        let name =
+            |name: Option<&[u8]>| String::from_utf8_lossy(name.unwrap_or_default()).into_owned();
+        let uid = *self
+            .users
+            .entry(name(header.username_bytes()))
+            .or_insert_with_key(|it| account::uid(it));
+        let gid = *self
+            .groups
+            .entry(name(header.groupname_bytes()))
+            .or_insert_with_key(|it| account::gid(it));
         let number = |id: std::io::Result<u64>| u32::try_from(id.ok()?).ok();
         (uid.or(number(header.uid())), gid.or(number(header.gid())))
     }
@@ -147,7 +177,9 @@ fn decompress(path: &Path) -> Result<Box<dyn Read>> {
     let mut file = BufReader::with_capacity(1 << 16, file::open(path)?);
     Ok(match file.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
-        [b'B', b'Z', b'h', _, 0x31, 0x41, ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(file)),
+        [b'B', b'Z', b'h', _, 0x31, 0x41, ..] => {
+            Box::new(bzip2::bufread::MultiBzDecoder::new(file))
+        }
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(lzma_rust2::XzReader::new(file, true)),
         [0x5d, 0, 0, ..] => Box::new(lzma_rust2::LzmaReader::new_mem_limit(file, u32::MAX, None)?),
         _ => Box::new(file),
