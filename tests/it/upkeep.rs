@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::host::{Host, project};
 
 /// Crates that hold features. Only the binary may know them, which is what keeps them leaves.
-const LEAVES: [&str; 8] =
-    ["databases", "engine", "master", "minion", "modules", "render", "runners", "states"];
+const LEAVES: &str =
+    "admin check databases engine lab languages master minion modules render runners states x509";
 
 fn declarations() -> Value {
     serde_json::from_str(&Host::new().run("sylvite", &["declarations"]).out).unwrap()
@@ -29,7 +29,7 @@ fn no_crate_depends_on_a_leaf() {
         let names = needed.lines().filter_map(|line| line.split(['.', ' ']).next());
         // `check` is a view of the compiler's stages.
         let allowed = |name: &&str| folder.ends_with("check") && *name == "engine";
-        let leaves: Vec<_> = names.filter(|name| LEAVES.contains(name) && !allowed(name)).collect();
+        let leaves: Vec<_> = names.filter(|name| LEAVES.split(' ').any(|it| it == *name) && !allowed(name)).collect();
         assert!(leaves.is_empty(), "{} depends on {leaves:?}", folder.display());
     }
 }
