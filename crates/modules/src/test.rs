@@ -114,6 +114,8 @@ fn provider(cx: &Probe, module: String) -> Result<String> {
         return Ok(String::new());
     }
     Ok(match module.as_str() {
+        "pkg" => crate::pkg::provider_name(cx)?.into(),
+        "service" => crate::service::provider_name(cx)?.into(),
         "user" | "group" => format!("{module}add"),
         _ => module,
     })
@@ -126,7 +128,7 @@ fn cross_test(cx: &Ctx, func: String, #[default] args: Vec<Value>) -> Result<Val
 }
 
 /// Calls the function `module`, and returns `None` or the error if that fails.
-#[function("test.try_")]
+#[function("test.try")]
 fn try_call(
     cx: &Ctx,
     module: String,

@@ -153,11 +153,17 @@ fn add(cx: &Ctx, name: Name, #[flatten] new: NewUser, #[flatten] root: Root) -> 
     let has_own_group = new.groups.contains(&name.0) || new.usergroup == Some(true);
     let own_group = root.group(&name).filter(|_| has_own_group).map(|group| group.name);
     let primary = given(new.gid).or(own_group);
+    // As in Salt, naming the primary group alone does not list the user among its members.
+    let is_primary = |wanted: &String| {
+        let same = |gid: &String| gid == wanted || root.group(wanted).is_some_and(|it| it.gid.to_string() == *gid);
+        primary.as_ref().is_some_and(same)
+    };
+    let groups = (!new.groups.iter().all(is_primary)).then(|| new.groups.join(","));
     let command = (root.tool("useradd"))
         .flag("--user-group", primary.is_none() && new.usergroup == Some(true))
         .flag("--no-user-group", new.usergroup == Some(false))
         .option("--gid", primary)
-        .option("--groups", given(Some(new.groups.join(","))))
+        .option("--groups", groups)
         .flag("--non-unique", !new.unique && new.uid.is_some())
         .option("--uid", given(new.uid))
         .option("--home-dir", given(new.home))

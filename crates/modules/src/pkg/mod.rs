@@ -13,7 +13,7 @@ mod repo;
 mod rpm;
 mod version;
 
-use api::Module;
+use api::{Module, Probe, Result};
 use provider::Provider;
 
 pub const MODULE: Module = Module::new(
@@ -51,3 +51,7 @@ pub const LOW_LEVEL: Module =
 pub use apt::MODULE as APT;
 pub use repo::{APT as APT_KEYS, MODULE as REPOSITORIES};
 pub use rpm::{DNF, ZYPPER};
+
+pub(crate) fn provider_name(cx: &Probe) -> Result<&'static str> {
+    Ok(provider::of(cx)?.name())
+}

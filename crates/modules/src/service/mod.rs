@@ -137,3 +137,7 @@ fn get_enabled(cx: &Probe, #[flatten] boot: Boot) -> Result<BTreeSet<String>> {
 fn get_disabled(cx: &Probe, #[flatten] boot: Boot) -> Result<BTreeSet<String>> {
     provider::of(cx)?.list(cx, false, &boot)
 }
+
+pub(crate) fn provider_name(cx: &Probe) -> Result<&'static str> {
+    Ok(provider::of(cx)?.name())
+}

@@ -21,6 +21,10 @@ fn runlevels_with(name: &str, boot: &Boot) -> Vec<String> {
 }
 
 impl Provider for OpenRc {
+    fn name(&self) -> &'static str {
+        "gentoo_service"
+    }
+
     fn is_running(&self, cx: &Probe, name: &str) -> Result<bool> {
         Ok(Command::new("rc-service").args([name, "status"]).query(cx)?.success())
     }

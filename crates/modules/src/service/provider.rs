@@ -86,6 +86,9 @@ pub struct Boot {
 }
 
 pub trait Provider: Sync {
+    /// The name of Salt's module for it.
+    fn name(&self) -> &'static str;
+
     /// Whether it knows itself what runs, so that no `sig` is needed.
     fn tracks_processes(&self) -> bool {
         false

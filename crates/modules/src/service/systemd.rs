@@ -110,6 +110,10 @@ fn unit_files(root: Option<&str>) -> BTreeSet<String> {
 }
 
 impl Provider for Systemd {
+    fn name(&self) -> &'static str {
+        "systemd_service"
+    }
+
     fn tracks_processes(&self) -> bool {
         true
     }

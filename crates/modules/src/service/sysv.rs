@@ -38,6 +38,10 @@ pub fn started_at_boot(cx: &Probe) -> BTreeSet<String> {
 }
 
 impl Provider for SysV {
+    fn name(&self) -> &'static str {
+        "debian_service"
+    }
+
     fn is_running(&self, cx: &Probe, name: &str) -> Result<bool> {
         Ok(self.exists(cx, name)? && script(name, "status").query(cx)?.success())
     }
