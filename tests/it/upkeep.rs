@@ -29,7 +29,9 @@ fn no_crate_depends_on_a_leaf() {
         let names = needed.lines().filter_map(|line| line.split(['.', ' ']).next());
         // `check` is a view of the compiler's stages.
         let allowed = |name: &&str| folder.ends_with("check") && *name == "engine";
-        let leaves: Vec<_> = names.filter(|name| LEAVES.split(' ').any(|it| it == *name) && !allowed(name)).collect();
+        let leaves: Vec<_> = names
+            .filter(|name| LEAVES.split(' ').any(|it| it == *name) && !allowed(name))
+            .collect();
         assert!(leaves.is_empty(), "{} depends on {leaves:?}", folder.display());
     }
 }

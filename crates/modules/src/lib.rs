@@ -54,7 +54,6 @@ pub static MODULES: &[Module] = &[
     archive::MODULE,
     cmd::MODULE,
     alternatives::MODULE,
-    cmd::MODULE,
     cp::MODULE,
     cron::MODULE,
     disk::MODULE,

@@ -155,7 +155,9 @@ fn add(cx: &Ctx, name: Name, #[flatten] new: NewUser, #[flatten] root: Root) -> 
     let primary = given(new.gid).or(own_group);
     // As in Salt, naming the primary group alone does not list the user among its members.
     let is_primary = |wanted: &String| {
-        let same = |gid: &String| gid == wanted || root.group(wanted).is_some_and(|it| it.gid.to_string() == *gid);
+        let same = |gid: &String| {
+            gid == wanted || root.group(wanted).is_some_and(|it| it.gid.to_string() == *gid)
+        };
         primary.as_ref().is_some_and(same)
     };
     let groups = (!new.groups.iter().all(is_primary)).then(|| new.groups.join(","));
