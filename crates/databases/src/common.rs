@@ -70,3 +70,9 @@ pub fn keyed(rows: Vec<Map>, column: &str) -> Map {
 pub fn differs(row: &Value, column: &str, wanted: &Option<String>) -> bool {
     wanted.as_deref().is_some_and(|wanted| row.get(column).is_none_or(|found| *found != wanted))
 }
+
+/// A question's answer, or the empty one if the server cannot be asked. Templates ask before the
+/// run that they belong to has started the server.
+pub fn or_empty<T: Default>(answer: Result<T>) -> Result<T> {
+    Ok(answer.inspect_err(|error| tracing::error!("{error}")).unwrap_or_default())
+}

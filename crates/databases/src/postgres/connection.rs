@@ -7,7 +7,7 @@ use api::{Args, Context, Ctx, Probe, Result, bail, function};
 use host::process::{Command, Output, which};
 use value::{Map, Value};
 
-use crate::common::setting;
+use crate::common::{or_empty, setting};
 
 /// How functions are told where to connect. What is left out comes from the settings
 /// `postgres.user`, `.host`, `.port`, `.maintenance_db` and `.pass`.
@@ -159,5 +159,6 @@ pub fn psql_query(
         true => format!("START TRANSACTION READ WRITE; {} COMMIT;", as_csv(&query)),
         false => as_csv(&query),
     };
-    parse_rows(&checked(connection.psql(cx, &sql)?.run(cx)?)?)
+    let rows = checked(connection.psql(cx, &sql)?.run(cx)?).and_then(|text| parse_rows(&text));
+    if write { rows } else { or_empty(rows) }
 }

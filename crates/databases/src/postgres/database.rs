@@ -5,7 +5,7 @@ use value::Map;
 
 use super::connection::{Connection, Login};
 use super::{identifier, literal};
-use crate::common::{Change, clause, differs, found, keyed, nothing_to_remove};
+use crate::common::{Change, clause, differs, found, keyed, nothing_to_remove, or_empty};
 
 pub const STATES: Module = super::module("postgres_database", &[Present::STATE, Absent::STATE]);
 
@@ -39,7 +39,11 @@ pub fn db_list(cx: &Probe, #[flatten] connection: Connection) -> Result<Map> {
 /// Returns whether the database exists.
 #[function("postgres.db_exists")]
 pub fn db_exists(cx: &Probe, name: String, #[flatten] connection: Connection) -> Result<bool> {
-    Ok(db_list(cx, connection)?.contains_key(&name))
+    or_empty(has_database(cx, &name, connection))
+}
+
+fn has_database(cx: &Probe, name: &str, connection: Connection) -> Result<bool> {
+    Ok(db_list(cx, connection)?.contains_key(name))
 }
 
 /// Creates a database.
@@ -191,7 +195,7 @@ struct Absent {
 
 impl State for Absent {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
-        if !found(cx, db_exists(cx, self.name.clone(), self.login.connection()))? {
+        if !found(cx, has_database(cx, &self.name, self.login.connection()))? {
             return Ok(nothing_to_remove("Database", &self.name));
         }
         let remove = |cx: &Ctx| db_remove(cx, self.name.clone(), self.login.connection()).map(drop);
@@ -204,7 +208,7 @@ pub fn reachable(cx: &Probe, connection: &Connection, name: &str) -> Result<bool
     if connection.in_database(name).rows(cx, "SELECT 1").is_ok() {
         return Ok(true);
     }
-    found(cx, db_exists(cx, name.into(), Connection { maintenance_db: None, ..connection.clone() }))
+    found(cx, has_database(cx, name, Connection { maintenance_db: None, ..connection.clone() }))
 }
 
 /// Like [`reachable`], for the database that the connection names.

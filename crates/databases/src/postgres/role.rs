@@ -6,7 +6,7 @@ use value::{Map, OneOrMany, Value};
 use super::connection::Connection;
 use super::password::Method;
 use super::{identifier, literal};
-use crate::common::{clause, keyed, when};
+use crate::common::{clause, keyed, or_empty, when};
 
 /// What a role may do. Whatever is left out stays as it is.
 #[derive(Args, Clone)]
@@ -169,7 +169,11 @@ pub fn role_get(
 /// Returns whether the role exists.
 #[function("postgres.user_exists")]
 pub fn user_exists(cx: &Probe, name: String, #[flatten] connection: Connection) -> Result<bool> {
-    Ok(roles(cx, &connection, false)?.contains_key(&name))
+    or_empty(has_role(cx, &name, &connection))
+}
+
+pub fn has_role(cx: &Probe, name: &str, connection: &Connection) -> Result<bool> {
+    Ok(roles(cx, connection, false)?.contains_key(name))
 }
 
 /// Creates a role that may log in. Returns `False` if it exists.

@@ -5,7 +5,7 @@ use value::{Map, Value, map};
 
 use super::connection::Login;
 use super::literal;
-use super::role::{Attributes, Definition, roles, user_exists, user_remove};
+use super::role::{Attributes, Definition, roles, has_role, user_remove};
 use crate::common::{Change, found, nothing_to_remove};
 
 pub const USER_STATES: Module =
@@ -111,7 +111,7 @@ struct Unwanted {
 
 impl Unwanted {
     fn plan(&self, cx: &Probe, kind: &str) -> Result<Plan<'_>> {
-        if !found(cx, user_exists(cx, self.name.clone(), self.login.connection()))? {
+        if !found(cx, has_role(cx, &self.name, &self.login.connection()))? {
             return Ok(nothing_to_remove(kind, &self.name));
         }
         let remove =

@@ -76,8 +76,9 @@ fn existing(name: &str, root: &Root) -> Result<User> {
 
 /// Returns a user's account, which is empty if there is none.
 #[function("user.info")]
-fn info(_: &Probe, name: String, #[flatten] root: Root) -> Result<Map> {
-    Ok(root.user(&name).map(|user| describe(&user, &root)).unwrap_or_default())
+fn info(_: &Probe, name: Value, #[flatten] root: Root) -> Result<Map> {
+    // Templates ask about a user that pillar may have left as `None`.
+    Ok(root.user(&name.to_string()).map(|user| describe(&user, &root)).unwrap_or_default())
 }
 
 /// Returns every account.
