@@ -9,6 +9,7 @@ pub mod diff;
 pub mod edit;
 pub mod encoding;
 pub mod file;
+pub mod formats;
 pub mod git;
 pub mod hosts;
 pub mod http;

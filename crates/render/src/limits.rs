@@ -40,7 +40,13 @@ pub fn inside(depth: u32) -> Res<u32> {
 
 /// Runs `work` with enough stack for one level of anything above, whatever thread this is.
 pub fn with_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(2 << 20, 16 << 20, work)
+    with_stack_for_chain(0, work)
+}
+
+/// The same, with room for the parser to recurse over a chain of this length.
+pub fn with_stack_for_chain<T>(length: usize, work: impl FnOnce() -> T) -> T {
+    let needed = (2 << 20) + length * (8 << 10);
+    stacker::maybe_grow(needed, needed + (14 << 20), work)
 }
 
 /// Frees a container's contents, which a loop can nest to any depth.

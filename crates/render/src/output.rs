@@ -59,6 +59,7 @@ impl Output {
             return Ok(());
         }
         limits::text(self.text.len() + text.len())?;
+        self.marks.take_if(|marks| limits::items(marks.len()).is_err());
         if let Some(marks) = &mut self.marks {
             marks.push(Mark { offset: self.text.len(), source: source.clone(), line, origin });
         }

@@ -6,7 +6,6 @@ mod cache;
 mod clean;
 mod directory;
 mod edit;
-mod formats;
 mod inline;
 mod keyvalue;
 mod managed;
@@ -20,7 +19,6 @@ mod special;
 mod symlink;
 mod texts;
 mod tidy;
-mod toml;
 mod transfer;
 mod tree;
 

@@ -2,11 +2,11 @@
 
 use api::{Args, Context, Outcome, Plan, Probe, Result, State, bail};
 use host::file::{self, Content, FilePath, Mode};
+use host::formats::{Format, Options};
 use value::{Map, Value, lookup, map, merge};
 
 use super::adjusted;
 use super::args::Ownership;
-use super::formats::{Format, Options};
 use super::inline::TextEncoding;
 use super::origin::Lease;
 use super::placement::{Placement, Present, Provenance, Writing};

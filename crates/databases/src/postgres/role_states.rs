@@ -5,7 +5,7 @@ use value::{Map, Value, map};
 
 use super::connection::Login;
 use super::literal;
-use super::role::{Attributes, Definition, roles, has_role, user_remove};
+use super::role::{Attributes, Definition, has_role, roles, user_remove};
 use crate::common::{Change, found, nothing_to_remove};
 
 pub const USER_STATES: Module =

@@ -1,4 +1,6 @@
-//! The formats of `file.serialize`.
+//! The formats of `file.serialize` and `slsutil.serialize`.
+
+mod toml;
 
 use api::{Context, Result, bail};
 use value::{ConvertError, FromValue, Map, OneOrMany, Value, json, msgpack, pprint, yaml};
@@ -68,7 +70,7 @@ impl Format {
             Self::Msgpack => return options.finish().map(|()| msgpack::encode(data)),
             Self::Yaml => write_yaml(data, &mut options, unicode)?,
             Self::Json => write_json(data, &mut options)?,
-            Self::Toml => super::toml::write(table()?)?,
+            Self::Toml => toml::write(table()?)?,
             Self::ConfigParser => write_sections(table()?)?,
             Self::KeyValue => write_pairs(table()?, &mut options)?,
             Self::Python => pprint::format(data, options.take("indent", 1)?),
@@ -82,7 +84,7 @@ impl Format {
             Self::Msgpack => msgpack::decode(bytes, msgpack::Strings::TextOrBytes)?,
             Self::Yaml => yaml::load(text()?)?,
             Self::Json => json::load(text()?)?,
-            Self::Toml => super::toml::read(text()?)?,
+            Self::Toml => toml::read(text()?)?,
             Self::ConfigParser => read_sections(text()?)?.into(),
             Self::KeyValue => {
                 read_pairs(text()?, &options.take("separator", String::from("="))?).into()

@@ -3,9 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use digest::HashType;
-use value::Value;
+use value::{Value, base64};
 
 use super::{Table, by_function, plain};
 use crate::call::Call;
@@ -18,7 +17,7 @@ pub const FILTERS: Table = &[
     ("sha1", plain!(|value| Ok(HashType::Sha1.hex(value.expect_bytes()?)))),
     ("sha256", plain!(|value| Ok(HashType::Sha256.hex(value.expect_bytes()?)))),
     ("sha512", plain!(|value| Ok(HashType::Sha512.hex(value.expect_bytes()?)))),
-    ("base64_encode", plain!(|value| Ok(BASE64_STANDARD.encode(value.expect_bytes()?)))),
+    ("base64_encode", plain!(|value| Ok(base64::encode(value.expect_bytes()?)))),
     ("base64_decode", |vm, value, call| by_function(vm, "hashutil.base64_b64decode", value, call)),
     ("hmac", |vm, value, call| by_function(vm, "hashutil.hmac_signature", value, call)),
     ("hmac_compute", |vm, value, call| by_function(vm, "hashutil.hmac_compute", value, call)),
@@ -78,7 +77,7 @@ fn random_text(_: &Vm, value: Obj, call: Call<'_>) -> Res<Obj> {
     let [size] =
         Call { positional: [vec![value], call.positional].concat(), ..call }.bind(["size"])?;
     let size = size.size()?;
-    Ok(BASE64_STANDARD.encode(random_bytes(size)?)[..size].into())
+    Ok(base64::encode(&random_bytes(size)?)[..size].into())
 }
 
 fn random_mac(prefix: &str) -> Res<String> {

@@ -13,15 +13,15 @@ use crate::limits;
 use crate::obj::{Dict, Obj};
 
 pub const FILTERS: Table = &[
-    ("is_ip", |_, value, call| is_address(&value, call, None)),
-    ("is_ipv4", |_, value, call| is_address(&value, call, Some(4))),
-    ("is_ipv6", |_, value, call| is_address(&value, call, Some(6))),
-    ("ipaddr", |_, value, call| addresses(&value, call, None)),
-    ("ipv4", |_, value, call| addresses(&value, call, Some(4))),
-    ("ipv6", |_, value, call| addresses(&value, call, Some(6))),
-    ("ip_host", |_, value, call| describe(&value, call, |net| Ok(net.to_string().into()))),
-    ("network_hosts", |_, value, call| describe(&value, call, hosts)),
-    ("network_size", |_, value, call| describe(&value, call, |net| Ok(Obj::Int(size(net))))),
+    ("is_ip", |vm, value, call| is_address(vm, &value, call, None)),
+    ("is_ipv4", |vm, value, call| is_address(vm, &value, call, Some(4))),
+    ("is_ipv6", |vm, value, call| is_address(vm, &value, call, Some(6))),
+    ("ipaddr", |vm, value, call| addresses(vm, &value, call, None)),
+    ("ipv4", |vm, value, call| addresses(vm, &value, call, Some(4))),
+    ("ipv6", |vm, value, call| addresses(vm, &value, call, Some(6))),
+    ("ip_host", |vm, value, call| describe(vm, &value, call, |net| Ok(net.to_string().into()))),
+    ("network_hosts", |vm, value, call| describe(vm, &value, call, hosts)),
+    ("network_size", |vm, value, call| describe(vm, &value, call, |net| Ok(Obj::Int(size(net))))),
     (
         "ipwrap",
         plain!(|value| Ok(value
@@ -31,14 +31,6 @@ pub const FILTERS: Table = &[
     ("filter_by_networks", by_networks),
     ("mac_str_to_bytes", plain!(|value| mac_bytes(value.expect_str()?))),
     ("dns_check", dns_check),
-];
-
-#[rustfmt::skip]
-const PRIVATE: &[&str] = &[
-    "0.0.0.0/8", "10.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24",
-    "192.0.2.0/24", "192.168.0.0/16", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24",
-    "240.0.0.0/4", "::/127", "::ffff:0:0/96", "100::/64", "2001::/23", "2001:db8::/32", "fc00::/7",
-    "fe80::/10",
 ];
 
 #[rustfmt::skip]
@@ -61,12 +53,7 @@ impl Address {
             return Some(Self { net: address.into(), has_prefix: false });
         }
         let text = value.as_str()?;
-        let Some((address, mask)) = text.split_once('/') else {
-            return Some(Self { net: text.parse::<IpAddr>().ok()?.into(), has_prefix: false });
-        };
-        let length =
-            mask.parse().ok().or_else(|| ipnet::ip_mask_to_prefix(mask.parse().ok()?).ok())?;
-        Some(Self { net: IpNet::new(address.parse().ok()?, length).ok()?, has_prefix: true })
+        Some(Self { net: target::parse_network(text)?, has_prefix: text.contains('/') })
     }
 
     fn version(&self) -> i128 {
@@ -80,11 +67,16 @@ impl Address {
             .any(|it| it.contains(&self.net.addr()))
     }
 
+    fn is_private(&self, vm: &Vm) -> bool {
+        let args = api::Args::new().arg(self.net.addr().to_string());
+        vm.cx.query("network.is_private", args).is_ok_and(|answer| answer.is_truthy())
+    }
+
     /// An option that Salt does not know rules nothing out.
-    fn is(&self, option: &str) -> bool {
+    fn is(&self, vm: &Vm, option: &str) -> bool {
         match option {
-            "global" | "public" => !self.is_in(PRIVATE),
-            "private" => self.is_in(PRIVATE),
+            "global" | "public" => !self.is_private(vm),
+            "private" => self.is_private(vm),
             "reserved" => self.is_in(RESERVED),
             "link-local" | "linklocal" | "ll" | "link_local" => {
                 self.is_in(&["169.254.0.0/16", "fe80::/10"])
@@ -103,13 +95,18 @@ impl Address {
 }
 
 /// Those that are addresses of the wanted kind, IPv4 first.
-fn matching(values: &[Obj], options: &Arg<'_>, version: Option<i128>) -> Res<Vec<Address>> {
+fn matching(
+    vm: &Vm,
+    values: &[Obj],
+    options: &Arg<'_>,
+    version: Option<i128>,
+) -> Res<Vec<Address>> {
     let options = options.str_or("")?;
     let mut found = Vec::new();
     for value in values {
         found.extend(Address::of(value.usable()?).filter(|address| {
             version.is_none_or(|it| it == address.version())
-                && options.split(',').all(|it| address.is(it.trim()))
+                && options.split(',').all(|it| address.is(vm, it.trim()))
         }));
     }
     found.sort_by_key(Address::version);
@@ -124,21 +121,22 @@ fn candidates(value: &Obj) -> Res<(Vec<Obj>, bool)> {
     }
 }
 
-fn is_address(value: &Obj, call: Call<'_>, version: Option<i128>) -> Res<Obj> {
+fn is_address(vm: &Vm, value: &Obj, call: Call<'_>, version: Option<i128>) -> Res<Obj> {
     let [options] = call.bind(["options"])?;
-    Ok((!matching(std::slice::from_ref(value), &options, version)?.is_empty()).into())
+    Ok((!matching(vm, std::slice::from_ref(value), &options, version)?.is_empty()).into())
 }
 
-fn addresses(value: &Obj, call: Call<'_>, version: Option<i128>) -> Res<Obj> {
+fn addresses(vm: &Vm, value: &Obj, call: Call<'_>, version: Option<i128>) -> Res<Obj> {
     let ([options], (values, is_list)) = (call.bind(["options"])?, candidates(value)?);
-    let mut found = matching(&values, &options, version)?.into_iter().map(|address| address.text());
+    let mut found =
+        matching(vm, &values, &options, version)?.into_iter().map(|address| address.text());
     Ok(if is_list { found.collect() } else { found.next().into() })
 }
 
-fn describe(value: &Obj, call: Call<'_>, describe: fn(IpNet) -> Res<Obj>) -> Res<Obj> {
+fn describe(vm: &Vm, value: &Obj, call: Call<'_>, describe: fn(IpNet) -> Res<Obj>) -> Res<Obj> {
     let ([options, version], (values, is_list)) =
         (call.bind(["options", "version"])?, candidates(value)?);
-    let found = matching(&values, &options, version.some().and_then(Obj::as_int))?;
+    let found = matching(vm, &values, &options, version.some().and_then(Obj::as_int))?;
     match found.first() {
         None => Ok(Obj::None),
         Some(only) if !is_list => describe(only.net),

@@ -1,15 +1,21 @@
 //! Salt's serializers, as `slsutil` offers them.
 
-use value::{Value, json, msgpack, yaml};
+use host::formats::{Format, Options};
+use value::{Value, yaml};
 
 use crate::call::Call;
 use crate::fault::{self, Fault, Kind, Res};
 use crate::filters;
 use crate::obj::Obj;
 
-fn unknown(name: &str) -> Fault {
-    let message = format!("Serializer '{name}' not found. Sylvite has yaml, json and msgpack.");
-    Fault::of_kind(Kind::Function, message)
+/// A format that needs no live objects, with the call's remaining arguments as its options.
+fn plain_format(name: &str, mut call: Call<'_>) -> Res<(Format, Options)> {
+    let unknown =
+        |error| Fault::of_kind(Kind::Function, format!("Serializer '{name}' not found: {error}"));
+    let format = Value::from(name).to().map_err(unknown)?;
+    let options = Value::from(call.to_args()?.named).to().map_err(fault::plain)?;
+    call.named.clear();
+    call.none().map(|()| (format, options))
 }
 
 pub fn serialize(mut call: Call<'_>) -> Res<Obj> {
@@ -17,10 +23,15 @@ pub fn serialize(mut call: Call<'_>) -> Res<Obj> {
     match name.expect_str()? {
         "yaml" => dump_yaml(&value, call).map(Obj::from),
         "json" => filters::dump_json(&value, call, false).map(Obj::from),
-        "msgpack" => {
-            call.none().and(value.to_value()).map(|it| Obj::Bytes(msgpack::encode(&it).into()))
+        other => {
+            let (format, options) = plain_format(other, call)?;
+            let bytes = format.write(&value.to_value()?, &options, true)?;
+            Ok(match format {
+                Format::Msgpack => Obj::Bytes(bytes.into()),
+                // Only a file gets a last line break of its own.
+                _ => Value::text_or_bytes(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into(),
+            })
         }
-        other => Err(unknown(other)),
     }
 }
 
@@ -53,13 +64,13 @@ fn dump_yaml(value: &Obj, call: Call<'_>) -> Res<String> {
     Ok(text.strip_suffix("\n...").unwrap_or(&text).into())
 }
 
-pub fn deserialize(name: &str, bytes: &[u8]) -> Res<Value> {
-    let text = || std::str::from_utf8(bytes).map_err(fault::plain);
-    let stock = yaml::Options { rules: yaml::Rules::Stock, ordered: false };
-    match name {
-        "yaml" => yaml::load_with(text()?, stock).map_err(fault::plain),
-        "json" => json::load(text()?).map_err(fault::plain),
-        "msgpack" => msgpack::decode(bytes, msgpack::Strings::Strict).map_err(fault::plain),
-        other => Err(unknown(other)),
+pub fn deserialize(mut call: Call<'_>) -> Res<Obj> {
+    let (name, data) = (call.take_first("serializer")?, call.take_first("stream_or_string")?);
+    let (format, options) = plain_format(name.expect_str()?, call)?;
+    if format != Format::Yaml {
+        return Ok(format.read(data.expect_bytes()?, &options)?.into());
     }
+    let text = std::str::from_utf8(data.expect_bytes()?).map_err(fault::plain)?;
+    let stock = yaml::Options { rules: yaml::Rules::Stock, ordered: false };
+    yaml::load_with(text, stock).map(Obj::from).map_err(fault::plain)
 }

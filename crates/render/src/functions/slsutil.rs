@@ -90,7 +90,8 @@ fn renderer(
     Ok(cx.render_data(&default_renderer, &template)?.value)
 }
 
-/// Writes data as `yaml`, `json` or `msgpack`. Other keyword arguments are the format's options.
+/// Writes data as `yaml`, `json`, `toml`, `configparser` or `msgpack`. Other keyword arguments are
+/// the format's options.
 #[function("slsutil.serialize")]
 fn serialize(_: &Probe, serializer: String, obj: Value, #[keywords] options: Map) -> Result<Value> {
     on_values(
@@ -100,11 +101,16 @@ fn serialize(_: &Probe, serializer: String, obj: Value, #[keywords] options: Map
     )
 }
 
-/// Reads `yaml`, `json` or `msgpack`.
-#[function("slsutil.deserialize", open)]
-fn deserialize(_: &Probe, serializer: String, stream_or_string: Value) -> Result<Value> {
-    let bytes = stream_or_string.as_bytes().context(|| "Only text or bytes can be deserialized")?;
-    serializers::deserialize(&serializer, bytes).map_err(Fault::into_error)
+/// Reads any format that `slsutil.serialize` writes.
+#[function("slsutil.deserialize")]
+fn deserialize(
+    _: &Probe,
+    serializer: String,
+    stream_or_string: Value,
+    #[keywords] options: Map,
+) -> Result<Value> {
+    let args = Args::from(options).arg(serializer).arg(stream_or_string);
+    on_values("slsutil.deserialize", serializers::deserialize, args)
 }
 
 #[derive(Args)]

@@ -78,11 +78,10 @@ impl Iterator for Iter {
 
 impl Obj {
     pub fn is_iterable(&self) -> bool {
-        match self {
-            Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) => false,
-            Self::Object(object) => object.members().is_some(),
-            _ => true,
-        }
+        !matches!(
+            self,
+            Self::None | Self::Bool(_) | Self::Int(_) | Self::Float(_) | Self::Object(_)
+        )
     }
 
     pub fn iter(&self) -> Res<Iter> {
@@ -104,7 +103,6 @@ impl Obj {
             Self::Dict(dict) | Self::Set(dict) => of_dict(dict, View::Keys),
             Self::View(view, dict) => of_dict(dict, *view),
             Self::Generator(generator) => Iter::Generator(generator.clone()),
-            Self::Object(object) if let Some(members) = object.members() => fixed(members),
             _ => fail!("'{}' object is not iterable", self.type_name()),
         })
     }

@@ -33,11 +33,6 @@ pub trait Object: Any {
         None
     }
 
-    /// What a loop over it gives, for an object that supports it.
-    fn members(&self) -> Option<Vec<Obj>> {
-        None
-    }
-
     /// Python's `str`.
     fn text(&self) -> String {
         format!("<{}>", self.type_name())

@@ -15,6 +15,7 @@ pub use options::Options;
 pub use tree::*;
 
 use crate::fault::{Fault, Res};
+use crate::limits;
 use crate::source::Source;
 
 /// `header` is the index of a line that holds options and is no part of the template.
@@ -30,12 +31,14 @@ pub fn parse(source: &Source, options: &Options, header: Option<usize>) -> Res<T
         let fault = Fault::syntax("too long a chain of operators, filters or 'elif's");
         return Err(fault.at(source, lines.of(offset)));
     }
-    let parsed = machinery::parse(&rewritten.text, "", syntax).map_err(|error| {
-        let line = lines.of(error.range().map_or(0, |range| range.start as u32));
-        let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
-        explain(&detail, &rewritten, &lines).at(source, line)
-    })?;
-    lower::template(&parsed, source, options, &lines, &rewritten.notes)
+    limits::with_stack_for_chain(rewritten.longest_chain, || {
+        let parsed = machinery::parse(&rewritten.text, "", syntax).map_err(|error| {
+            let line = lines.of(error.range().map_or(0, |range| range.start as u32));
+            let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
+            explain(&detail, &rewritten, &lines).at(source, line)
+        })?;
+        lower::template(&parsed, source, options, &lines, &rewritten.notes)
+    })
 }
 
 fn syntax_config(options: &Options) -> Result<SyntaxConfig, minijinja::Error> {

@@ -46,6 +46,7 @@ pub struct Rewritten {
     pub unclosed: Option<(String, u32)>,
     /// Where a chain grew too long for the parser's recursion.
     pub too_long_at: Option<u32>,
+    pub longest_chain: usize,
 }
 
 pub fn rewrite(mut text: String, syntax: &SyntaxConfig) -> Rewritten {
@@ -137,6 +138,7 @@ impl<'a> Rewriter<'a> {
                 && !line.contains(syntax.comment_delimiters().1)
             {
                 self.copy_to(start);
+                self.out.text.truncate(self.out.text.trim_end_matches([' ', '\t']).len());
                 self.copied = start + line.len();
             }
             start += line.len() + 1;
@@ -209,9 +211,14 @@ impl<'a> Rewriter<'a> {
                 (_, Token::Comma) => length = outer.last().copied().unwrap_or(0),
                 _ => {}
             }
-            if length > limits::CHAIN {
-                self.out.too_long_at.get_or_insert(self.out.text.len() as u32);
-            }
+            self.note_chain(length + self.open.last().map_or(0, |open| open.elifs));
+        }
+    }
+
+    fn note_chain(&mut self, length: usize) {
+        self.out.longest_chain = self.out.longest_chain.max(length);
+        if length > limits::CHAIN {
+            self.out.too_long_at.get_or_insert(self.out.text.len() as u32);
         }
     }
 
@@ -231,9 +238,6 @@ impl<'a> Rewriter<'a> {
             }
         } else if let ("elif", Some(open)) = (word, self.open.last_mut()) {
             open.elifs += 1;
-            if open.elifs > limits::CHAIN {
-                self.out.too_long_at.get_or_insert(offset);
-            }
         }
     }
 
