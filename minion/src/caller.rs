@@ -10,9 +10,20 @@ use value::{Map, Value};
 use crate::identity::Identity;
 use crate::job::records::{self, Process, Record};
 use crate::job::{Report, cache_return};
-use crate::remote::Channel;
+use crate::remote::{Channel, Failure};
 use crate::restrict::restricted;
+use crate::sign_in::Denial;
 use crate::{local, masters};
+
+/// Provisioning scripts look for this sentence of Salt's.
+const PENDING_HINT: &str =
+    "\nMinion failed to authenticate with the master, has the minion key been accepted?";
+
+/// Why `salt-call` cannot go on, with the code that Salt's exits with.
+pub struct NotSignedIn {
+    pub message: String,
+    pub exit_code: u8,
+}
 
 pub struct Caller {
     channel: Option<Arc<Channel>>,
@@ -41,8 +52,16 @@ impl Caller {
     }
 
     /// Signs in now, so that nothing runs whose result the master would not take.
-    pub fn sign_in(&self) -> Result<()> {
-        self.channel.iter().try_for_each(|channel| Ok(channel.connect().map(drop)?))
+    pub fn sign_in(&self) -> Result<(), NotSignedIn> {
+        let Some(Err(failure)) = self.channel.as_ref().map(|channel| channel.connect()) else {
+            return Ok(());
+        };
+        let (exit_code, hint) = match failure {
+            Failure::Denied(_, Denial::Pending) => (2, PENDING_HINT),
+            Failure::Denied(_, Denial::Rejected { .. }) => (crate::REJECTED, ""),
+            _ => (1, ""),
+        };
+        Err(NotSignedIn { message: format!("{failure}{hint}"), exit_code })
     }
 
     pub fn start(&self, cx: &Ctx, words: &[String]) -> Result<Running<'_>> {

@@ -4,6 +4,7 @@
 //! with the rest, and runs [`work`] in the processes that the daemon starts.
 
 mod beacons;
+mod cache;
 mod caller;
 mod daemon;
 mod dropin;
@@ -16,7 +17,10 @@ mod remote;
 mod restrict;
 mod sign_in;
 
-pub use caller::{Caller, Running};
+pub use caller::{Caller, NotSignedIn, Running};
 pub use daemon::{Ending, Prepared};
 pub use functions::{MODULES, RUNNERS};
 pub use job::{Order, work};
+
+/// The exit code once the master has rejected this minion's key: `EX_NOPERM`, as in Salt.
+pub const REJECTED: u8 = 77;

@@ -8,7 +8,9 @@ use config::Role;
 use minion::Caller;
 use value::{Map, Value, argument, map};
 
-use crate::cli::{Command, CommonFlags, Invocation, OutputFlags, Printer, check_settings};
+use crate::cli::{
+    Command, CommonFlags, Invocation, OutputFlags, Printer, become_user, check_settings, named_user,
+};
 use crate::wiring;
 
 pub const COMMAND: Command = Command {
@@ -53,6 +55,10 @@ struct Flags {
     /// Act as the minion with this id
     #[arg(long)]
     id: Option<String>,
+
+    /// Run as this user, in place of the one that the configuration names
+    #[arg(long = "priv", value_name = "USER")]
+    user: Option<String>,
 
     /// Use this master
     #[arg(long, value_name = "HOST")]
@@ -152,6 +158,10 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
     let config = flags.common.load(&invocation, Role::Minion, flags.settings()?)?;
     check_settings(&config)?;
+    match &flags.user {
+        Some(name) => become_user(&named_user(name)?)?,
+        None => super::minion::drop_root(&config)?,
+    }
     let own_roots = !(flags.file_root.is_empty() && flags.pillar_root.is_empty());
     if own_roots && config.minion.file_client != "local" {
         bail!("--file-root and --pillar-root need --local: a master serves its own roots");
@@ -186,8 +196,11 @@ fn call(
     flags: &Flags,
     printer: &Printer,
 ) -> Result<ExitCode> {
-    if !flags.no_return_event {
-        caller.sign_in()?;
+    if !flags.no_return_event
+        && let Err(refusal) = caller.sign_in()
+    {
+        eprintln!("{}", refusal.message);
+        return Ok(ExitCode::from(refusal.exit_code));
     }
     let (signature, running) = (function.signature(), caller.start(cx, &flags.arguments)?);
     let result = cx.invoke(function, flags.args()).map_err(|error| match error.kind() {

@@ -19,9 +19,6 @@ pub const COMMAND: Command = Command {
 
 pub const WORKER: Command = Command { name: "minion-job", salt_name: None, about: None, run: work };
 
-/// `EX_NOPERM`, as Salt's minion exits when its key is rejected.
-const REJECTED: u8 = 77;
-
 /// Connects to the master and runs the jobs that target this host.
 #[derive(clap::Parser)]
 struct Flags {
@@ -41,13 +38,13 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     flags.detach(&pidfile)?;
     Ok(match prepared.run().inspect_err(|error| tracing::error!("{error}")) {
         Ok(Ending::Signalled) => ExitCode::SUCCESS,
-        Ok(Ending::Rejected) => ExitCode::from(REJECTED),
+        Ok(Ending::Rejected) => ExitCode::from(minion::REJECTED),
         Err(_) => ExitCode::FAILURE,
     })
 }
 
 /// Gives up root if the `user` setting asks for it, first handing over the minion's own folders.
-fn drop_root(config: &Config) -> Result<()> {
+pub fn drop_root(config: &Config) -> Result<()> {
     let Some(name) = &config.minion_jobs.user else { return Ok(()) };
     let user = named_user(name)?;
     if user.uid == sys::account::effective_uid() {
@@ -57,6 +54,12 @@ fn drop_root(config: &Config) -> Result<()> {
     for folder in [&common.pki_dir, &common.cachedir, &common.sock_dir] {
         sys::service::hand_over(folder, &user)
             .context(|| format!("Cannot give {} to '{name}'", folder.display()))?;
+    }
+    let log = &config.logging.log_file;
+    if log.is_absolute()
+        && let Err(error) = sys::service::hand_over_log(log, &user)
+    {
+        tracing::warn!("'{name}' may not be able to write {}: {error}", log.display());
     }
     become_user(&user)
 }

@@ -103,6 +103,10 @@ def minion_functions(fleet: Fleet) -> None:
     equal(ask("saltutil.refresh_pillar"), True)
     equal(ask("match.pillar", "colour:blue"), True)
 
+    step("the environment can be changed for later jobs")
+    ask("environ.setenv", "{FLEET: yes-please}", "update_minion=True")
+    equal(ask("environ.get", "FLEET"), "yes-please")
+
     step("a compound job answers by function")
     equal(ask("test.ping,cmd.run", ",", "echo hi"), {"test.ping": True, "cmd.run": "hi"})
 
@@ -156,5 +160,8 @@ def minion_service(fleet: Fleet) -> None:
         equal(systemd.recv(100), b"READY=1")
         master.wait_for(web1)
         equal(master.ask("web1", "cmd.run", "id -un"), {"web1": "nobody"})
+        equal(web1.call("--priv", "nobody", "cmd.run", "id -un"), "nobody")
+        log = lines(web1.root / "var/log/salt/minion")
+        check(any("Executing command cmd.run" in line for line in log), "it can write its log")
         os.kill(int(pid_file.read_text()), signal.SIGTERM)
         equal(systemd.recv(100), b"STOPPING=1")

@@ -62,6 +62,7 @@ def minion_trust(fleet: Fleet) -> None:
             master_sign_pubkey: True
             require_minion_sign_messages: True
             drop_messages_signature_fail: True
+            signing_algorithm: PKCS1v15-SHA1  # without it, Salt 3008.4 crashes on a signed return
         """
     )
     signing = "minion_sign_messages: True\nsign_pub_messages: True\n"
@@ -86,3 +87,26 @@ def minion_trust(fleet: Fleet) -> None:
     write(picky.etc / "minion.d/scenario.conf", f"{signing}master_finger: '{finger}'")
     picky.daemon.start()
     master.wait_for(picky)
+
+
+@scenario("salt-call", "salt-key")
+def minion_refused(fleet: Fleet) -> None:
+    """The exit codes of a minion whose key is pending, and then rejected."""
+    master = fleet.master(auto_accept=False)
+    web1 = fleet.minion("web1", master)
+    fleet.wait("web1 is pending", lambda: "web1" in master.keys()["minions_pre"])
+
+    step("salt-call runs nothing until the key is accepted")
+    marker = web1.root / "ran"
+    web1.salt_call("cmd.run", f"touch {marker}", code=2).says("has the minion key been accepted?")
+    check(not marker.exists(), "the command did not run")
+    master.salt_key("-y", "-a", "web1")
+    master.wait_for(web1)
+
+    step("a rejection by the master that it knows ends the daemon")
+    web1.daemon.stop()
+    master.salt_key("-y", "-r", "web1", "--include-accepted")
+    web1.daemon.may_exit = True
+    web1.daemon.start()
+    equal(web1.daemon.child.wait(60), 77)
+    web1.salt_call("test.ping", code=77)

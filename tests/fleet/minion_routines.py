@@ -31,8 +31,6 @@ PILLAR = {
         beacons:
           load: [averages: {1m: [1000, 2000]}]
           memusage: [percent: 0%]
-          status: [loadavg: [1-min], run_once: True]
-          service: [services: {no-such-service: {onchangeonly: True}}]
     """,
 }
 
@@ -58,6 +56,10 @@ def minion_routines(fleet: Fleet) -> None:
     for name, key in {"load": "15m", "memusage": "memusage"}.items():
         event = fleet.wait(name, lambda name=name: heard(f"salt/beacon/web1/{name}/"))[0]
         check(event["id"] == "web1" and event[key] >= 0, f"{event} is a reading")
+    spec = "[{beacon_module: service}, {services: {no-such-service: {}}}]"
+    master.ask("web1", "beacons.add", "daemons", spec)
+    event = fleet.wait("service", lambda: heard("salt/beacon/web1/daemons/no-such-service"))[0]
+    equal(event["no-such-service"], {"running": False})
     master.ask("web1", "beacons.add", "again", "[beacon_module: status, loadavg: [1-min]]")
     event = fleet.wait("status", lambda: heard("salt/beacon/web1/again/"))[0]
     equal(list(event["data"]["loadavg"]), ["1-min"])

@@ -46,7 +46,8 @@ fn setval(cx: &Ctx, key: String, val: Value, false_unsets: bool) -> Result<Value
     Ok(text.into())
 }
 
-/// Sets several variables as `environ.setval` does. `clear_all` sets all others to `False`.
+/// Sets several variables as `environ.setval` does. `clear_all` sets all others to `False`, and
+/// `update_minion` has the daemon do the same for later jobs.
 #[function("environ.setenv", inert("permanent"))]
 fn setenv(
     cx: &Ctx,
@@ -58,8 +59,9 @@ fn setenv(
     if environ.values().any(|value| !matches!(value, Value::Str(_) | Value::Bool(false))) {
         return Ok(false.into());
     }
-    if update_minion && cx.uplink().is_some() {
-        tracing::warn!("Sylvite does not support 'update_minion': later jobs will not see this");
+    if update_minion {
+        let change = value::map! { "environ" => &environ, "false_unsets" => false_unsets, "clear_all" => clear_all };
+        cx.call("event.fire", api::Args::new().arg(change).arg("environ_setenv"))?;
     }
     let mut all = if clear_all { items(cx)? } else { Map::new() };
     all.iter_mut().for_each(|(_, value)| *value = false.into());

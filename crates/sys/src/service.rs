@@ -4,9 +4,11 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, chown, fchown, lchown};
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::{Path, PathBuf};
+
+use crate::account::User;
 
 /// A pid file that is locked while its daemon lives, so a stale one never blocks a start.
 pub struct PidFile {
@@ -50,20 +52,35 @@ impl Drop for PidFile {
 }
 
 /// Makes a folder, and gives it and all in it to `user`, for a daemon that is about to drop root.
-pub fn hand_over(folder: &Path, user: &crate::account::User) -> io::Result<()> {
+pub fn hand_over(folder: &Path, user: &User) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     // What the user already owns, the user may have filled with links to other people's files.
-    if std::os::unix::fs::MetadataExt::uid(&fs::metadata(folder)?) == user.uid {
+    if fs::metadata(folder)?.uid() == user.uid {
         return Ok(());
     }
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         match entry.file_type()?.is_dir() {
             true => hand_over(&entry.path(), user)?,
-            false => std::os::unix::fs::lchown(entry.path(), Some(user.uid), Some(user.gid))?,
+            false => lchown(entry.path(), Some(user.uid), Some(user.gid))?,
         }
     }
-    std::os::unix::fs::chown(folder, Some(user.uid), Some(user.gid))
+    chown(folder, Some(user.uid), Some(user.gid))
+}
+
+/// Makes a log file if there is none, and gives it to `user`, who may not be able to make it.
+pub fn hand_over_log(path: &Path, user: &User) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    let file =
+        File::options().append(true).create(true).mode(0o640).custom_flags(flags).open(path)?;
+    // A device, or a second name for some other file, is not the daemon's to own.
+    match file.metadata()? {
+        found if found.is_file() && found.nlink() == 1 => {
+            fchown(&file, Some(user.uid), Some(user.gid))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Tells systemd a state such as `READY=1`, if it has asked to be told.

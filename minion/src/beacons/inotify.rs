@@ -35,7 +35,7 @@ struct Rule {
 }
 
 enum Exclusion {
-    Regex(Regex),
+    Regex(Box<Regex>),
     GlobOrPrefix(String),
 }
 
@@ -105,7 +105,7 @@ impl Exclusion {
     fn new(written: &Value) -> Result<Self> {
         Ok(match written.as_map().and_then(|map| map.get_index(0)) {
             Some((text, options)) if options.get("regex").is_some_and(Value::is_truthy) => {
-                Self::Regex(Regex::new(&text.to_string())?)
+                Self::Regex(Regex::new(&text.to_string())?.into())
             }
             Some((text, _)) => Self::GlobOrPrefix(text.to()?),
             None => Self::GlobOrPrefix(written.to()?),

@@ -49,7 +49,8 @@ impl Watcher {
 
 fn watch(changes: &mpsc::Receiver<(Ctx, Map)>, send: &dyn Fn(Events)) {
     let Ok((mut cx, beacons)) = changes.recv() else { return };
-    let mut running = reconfigure(Vec::new(), &cx, &beacons);
+    let mut faults = Vec::new();
+    let mut running = reconfigure(Vec::new(), &cx, &beacons, &mut faults);
     loop {
         let next = running.iter().filter_map(|beacon| beacon.next_look).min();
         match changes.recv_timeout(
@@ -57,7 +58,7 @@ fn watch(changes: &mpsc::Receiver<(Ctx, Map)>, send: &dyn Fn(Events)) {
         ) {
             Ok((new_cx, beacons)) => {
                 cx = new_cx;
-                running = reconfigure(running, &cx, &beacons);
+                running = reconfigure(running, &cx, &beacons, &mut faults);
             }
             Err(RecvTimeoutError::Timeout) => {
                 // A job's caches would go stale in a context that lives as long as the daemon.
@@ -77,7 +78,14 @@ fn watch(changes: &mpsc::Receiver<(Ctx, Map)>, send: &dyn Fn(Events)) {
     }
 }
 
-fn reconfigure(mut before: Vec<Running>, cx: &Ctx, beacons: &Map) -> Vec<Running> {
+/// `faults` holds those of the last time, which every refresh would otherwise log again.
+fn reconfigure(
+    mut before: Vec<Running>,
+    cx: &Ctx,
+    beacons: &Map,
+    faults: &mut Vec<String>,
+) -> Vec<Running> {
+    let logged = std::mem::take(faults);
     if beacons.get("enabled").is_some_and(|enabled| !enabled.is_truthy()) {
         return Vec::new();
     }
@@ -92,10 +100,12 @@ fn reconfigure(mut before: Vec<Running>, cx: &Ctx, beacons: &Map) -> Vec<Running
         }
         let started = Running::start(cx, &name, written);
         started
-            .inspect_err(|error| tracing::error!("The beacon '{name}' will not run: {error}"))
+            .map_err(|error| faults.push(format!("The beacon '{name}' will not run: {error}")))
             .ok()?
     };
-    entries.filter_map(start).collect()
+    let running = entries.filter_map(start).collect();
+    faults.iter().filter(|it| !logged.contains(it)).for_each(|it| tracing::error!("{it}"));
+    running
 }
 
 impl Running {

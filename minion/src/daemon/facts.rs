@@ -63,6 +63,10 @@ impl Daemon {
 
     pub(super) fn on_refreshed(&mut self, peer: usize, facts: Result<Map>) {
         let state = mem::take(&mut self.peers[peer].refresh);
+        if let (Refresh::Outdated { clean_cache }, true) = (state, self.peers[peer].is_new) {
+            // These may be from the master before.
+            return self.refresh(peer, clean_cache);
+        }
         match facts.and_then(|facts| self.take_facts(peer, &facts)) {
             Ok(()) => self.on_new_facts(peer),
             Err(error) => {
@@ -99,7 +103,7 @@ impl Daemon {
     fn on_new_facts(&mut self, peer: usize) {
         let complete = map! { "complete" => true };
         self.bus.fire(&Event::stamped("/salt/minion/minion_pillar_refresh_complete", complete));
-        if mem::take(&mut self.peers[peer].owes_start_event) {
+        if mem::take(&mut self.peers[peer].is_new) {
             self.announce_start(peer);
             tracing::info!("Minion is ready to receive requests!");
             self.run_startup_states(peer);

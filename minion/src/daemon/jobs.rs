@@ -21,28 +21,18 @@ use crate::job::{Report, Task, answers_inline, cache_return, execute, failure};
 const MOST_WAITING: usize = 1000;
 /// Only its parent can wait for a process, so an earlier daemon's jobs have to be looked at.
 const ADOPTED_CHECK: Duration = Duration::from_secs(2);
-const RESEND_PAUSE: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub struct Jobs {
     recent: VecDeque<Jid>,
     running: HashSet<Jid>,
     queued: VecDeque<(usize, Job, Report)>,
-    resending: Resending,
-}
-
-/// One worker resends at a time, so that two never send the same return.
-#[derive(Default)]
-struct Resending {
-    is_busy: bool,
-    /// More may have been left since it began.
-    is_outdated: bool,
-    has_failed: bool,
 }
 
 impl Daemon {
     pub(super) fn on_published(&mut self, peer: usize, job: Job) {
-        let Some(pillar) = &self.peers[peer].pillar else {
+        let Some(pillar) = self.peers[peer].pillar.as_ref().filter(|_| !self.peers[peer].is_new)
+        else {
             return match self.peers[peer].held.len() {
                 ..MOST_WAITING => self.peers[peer].held.push_back(job),
                 _ => tracing::error!("Dropped job {}: too many are waiting for pillar", job.jid),
@@ -231,44 +221,6 @@ impl Daemon {
                 }
                 inputs.send(Input::Exited { jid, status: None }).await.is_ok()
             });
-        }
-    }
-
-    /// Sends the returns that are on disk, to each connected master in turn.
-    pub(super) fn resend(&mut self) {
-        match self.jobs.resending.is_busy {
-            true => self.jobs.resending.is_outdated = true,
-            false => self.resend_from(0),
-        }
-    }
-
-    pub(super) fn on_resent(&mut self, peer: usize, succeeded: bool) {
-        self.jobs.resending.has_failed |= !succeeded;
-        self.resend_from(peer + 1);
-    }
-
-    fn resend_from(&mut self, first: usize) {
-        let is_up =
-            |peer: &usize| self.peers[*peer].is_connected && self.peers[*peer].link.is_some();
-        let is_empty = spool::waiting(&self.config).is_empty();
-        if let Some(peer) = (first..self.peers.len()).find(is_up).filter(|_| !is_empty) {
-            self.jobs.resending.is_busy = true;
-            let ended = move |output: std::io::Result<std::process::Output>| Input::Resent {
-                peer,
-                succeeded: output.is_ok_and(|output| output.status.success()),
-            };
-            if self.spawn(&self.order(peer, Task::Resend), ended).is_err() {
-                self.on_resent(peer, false);
-            }
-            return;
-        }
-        let Resending { is_outdated, has_failed, .. } = std::mem::take(&mut self.jobs.resending);
-        if has_failed {
-            // Busy until then, so that retries do not multiply.
-            self.jobs.resending = Resending { is_busy: true, is_outdated: true, has_failed: false };
-            self.remind(RESEND_PAUSE, Input::Resent { peer: self.peers.len(), succeeded: true });
-        } else if is_outdated {
-            self.resend_from(0);
         }
     }
 }

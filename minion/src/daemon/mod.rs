@@ -5,6 +5,7 @@ mod commands;
 mod facts;
 mod jobs;
 mod link;
+mod resend;
 mod routines;
 mod subscription;
 mod workers;
@@ -28,6 +29,7 @@ use value::{Map, Value, map};
 use self::facts::Refresh;
 use self::jobs::Jobs;
 use self::link::Link;
+use self::resend::Resending;
 use self::routines::Routines;
 use self::subscription::Subscription;
 use crate::identity::Identity;
@@ -90,13 +92,14 @@ struct Peer {
     link: Option<Rc<Link>>,
     is_connected: bool,
     is_rejected: bool,
-    /// Jobs are held until there is one, since targets and blackout depend on it.
     pillar: Option<Map>,
     held: VecDeque<Job>,
     refresh: Refresh,
     /// One was asked for while this master was away.
     missed_refresh: bool,
-    owes_start_event: bool,
+    /// This master has not yet given its pillar, or had the start event. Its jobs are held, since
+    /// targets and blackout depend on that pillar.
+    is_new: bool,
 }
 
 struct Daemon {
@@ -113,9 +116,10 @@ struct Daemon {
     grains: Option<Map>,
     /// The tags to fire once no refresh is under way.
     awaiting_refresh: Vec<String>,
-    /// What `environ.setenv` has changed for later jobs. `None` unsets.
+    /// How the environment of jobs differs from the daemon's. `None` unsets.
     environment: Map,
     jobs: Jobs,
+    resending: Resending,
     routines: Routines,
 }
 
@@ -137,7 +141,8 @@ impl Prepared {
         let (identity, groups) =
             (Identity::new(&config, services.grains.clone())?, masters::groups(&config)?);
         if !groups.is_empty() {
-            identity.key()?;
+            // Now, and not between signing in and subscribing, when jobs would be missed.
+            identity.proof()?;
         }
         Ok(Self { identity, groups, services, worker_command })
     }
@@ -160,6 +165,7 @@ impl Prepared {
         let daemon = Daemon {
             peers: connect(Rc::new(self.identity), self.groups, &inputs),
             routines: Routines::new(&config),
+            environment: workers::login_environment(&config),
             unrestricted: self.services.registry.clone(),
             services: restricted(self.services, &config),
             config,
@@ -169,8 +175,8 @@ impl Prepared {
             clock: JidClock::default(),
             grains: None,
             awaiting_refresh: Vec::new(),
-            environment: Map::new(),
             jobs: Jobs::default(),
+            resending: Resending::default(),
         };
         daemon.serve(received, events).await
     }
@@ -246,7 +252,7 @@ impl Daemon {
 
     fn on_connected(&mut self, peer: usize, is_new: bool) {
         self.set_connected(peer, true);
-        self.peers[peer].owes_start_event |= is_new;
+        self.peers[peer].is_new |= is_new;
         if is_new || self.peers[peer].missed_refresh {
             self.refresh(peer, false);
         }

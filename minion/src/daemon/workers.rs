@@ -4,12 +4,22 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
 
+use config::Config;
+use sys::account::User;
 use sys::process::ChildSetup;
 use tokio::io::AsyncWriteExt;
-use value::Value;
+use value::{Map, Value, map};
 
 use super::{Daemon, Input};
 use crate::job::{Order, Task};
+
+/// A daemon that has given up root still has root's variables.
+pub fn login_environment(config: &Config) -> Map {
+    let user = config.minion_jobs.user.as_deref().and_then(User::by_name);
+    let variables =
+        |user: User| map! { "HOME" => user.home, "USER" => &user.name, "LOGNAME" => user.name };
+    user.map(variables).unwrap_or_default()
+}
 
 impl Daemon {
     /// An order with what the daemon knows, for work on behalf of `peer`.

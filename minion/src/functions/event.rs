@@ -15,23 +15,24 @@ fn fire(cx: &Ctx, data: Map, tag: String) -> Result<bool> {
     Ok(local::fire(cx.config(), &tag, data))
 }
 
-/// Fires an event on the master's bus.
-#[function("event.fire_master", unsupported("preload"))]
-fn fire_master(cx: &Ctx, data: Value, tag: String) -> Result<bool> {
+/// Fires an event on the master's bus. `preload` holds fields to put beside its `data`.
+#[function("event.fire_master")]
+fn fire_master(cx: &Ctx, data: Value, tag: String, #[default] preload: Map) -> Result<bool> {
     if let Some(uplink) = cx.uplink() {
-        return uplink.send_event(&tag, data).map(|()| true);
+        return uplink.send_event(&tag, data, preload).map(|()| true);
     }
     if cx.config().role == Role::Master {
         let fields = value::map! { "id" => &cx.config().common.id, "tag" => &tag, "data" => data };
         let mut bus = Writer::connect(&Sockets::of_master(&cx.config().common.sock_dir))?;
-        return Ok(bus.fire(&Event::stamped(tag, fields)).map(|()| true)?);
+        return Ok(bus
+            .fire(&Event::stamped(tag, fields.into_iter().chain(preload).collect()))
+            .map(|()| true)?);
     }
     tracing::warn!("The event '{tag}' was not sent: this host runs without a master");
     Ok(false)
 }
 
 #[derive(Args)]
-#[args(unsupported("preload"))]
 struct Attachments {
     /// Adds the environment variables: all, or those listed.
     #[default(false)]
@@ -53,6 +54,7 @@ fn send(
     cx: &Ctx,
     tag: String,
     #[default] data: Value,
+    #[default] preload: Map,
     #[flatten] attachments: Attachments,
     #[keywords] named: Map,
 ) -> Result<bool> {
@@ -71,7 +73,7 @@ fn send(
         ),
     }
     match cx.uplink().is_some() || cx.config().role == Role::Master {
-        true => fire_master(cx, all.into(), tag),
+        true => fire_master(cx, all.into(), tag, preload),
         false => fire(cx, all, tag),
     }
 }

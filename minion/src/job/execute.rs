@@ -83,12 +83,25 @@ fn blank(job: &Job, report: Report) -> Return {
     Return {
         jid: jid.unwrap_or_else(|| job.jid.clone()),
         fun: job.fun.clone(),
-        fun_args: job.arg[..].into(),
+        fun_args: shown_arguments(job),
         value: Value::Null,
         retcode: Value::Null,
         success: Value::Null,
         extra,
     }
+}
+
+fn is_scheduled(job: &Job) -> bool {
+    job.extra.contains_key("schedule")
+}
+
+/// Salt's scheduler reports keyword arguments without their mark.
+fn shown_arguments(job: &Job) -> Value {
+    if !is_scheduled(job) {
+        return job.arg[..].into();
+    }
+    let Args { positional, named } = Args::from_wire(&job.arg);
+    positional.into_iter().chain((!named.is_empty()).then(|| named.into())).collect()
 }
 
 impl Answer {
@@ -103,7 +116,8 @@ fn call(cx: &Ctx, job: &Job, name: &str, args: &[Value]) -> Answer {
         Err(error) => return Answer::failed(error.to_string()),
     };
     cx.job().set_retcode(0);
-    let attempt = || permit(cx, job, name).and_then(|()| cx.invoke(&*function, arguments(args)));
+    let attempt =
+        || permit(cx, job, name).and_then(|()| cx.invoke(&*function, arguments(job, args)));
     let error = match catch_unwind(AssertUnwindSafe(attempt)) {
         Ok(Ok(value)) => {
             let retcode = cx.job().retcode_for(&value);
@@ -154,8 +168,11 @@ fn permit(cx: &Ctx, job: &Job, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Callers such as `publish.publish` and the reactor leave `name=value` as text.
-fn arguments(wire: &[Value]) -> Args {
+/// Publishers such as the reactor leave `name=value` as text. The schedule means it as text.
+fn arguments(job: &Job, wire: &[Value]) -> Args {
+    if is_scheduled(job) {
+        return Args::from_wire(wire);
+    }
     let Args { positional, mut named } = Args::from_wire(wire);
     let mut kept = Vec::new();
     for value in positional {

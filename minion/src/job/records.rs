@@ -3,9 +3,8 @@
 //! A record is the job as Salt writes it, plus a `sylvite` entry with the format's version, the
 //! process that owns the job and where its return belongs.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -18,6 +17,7 @@ use value::{Map, Value, map};
 
 use super::Report;
 use super::order::field;
+use crate::cache;
 
 const VERSION: u32 = 1;
 pub const FOLDER: &str = "proc";
@@ -93,8 +93,7 @@ impl Record {
             "master" => &self.master,
         };
         record.insert(OURS, ours);
-        let folder = folder(config);
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        let folder = cache::private_folder(config, FOLDER)?;
         sys::atomic::write(&folder.join(&self.job.jid), &msgpack::encode(&record.into()), 0o600)
     }
 

@@ -1,8 +1,7 @@
 //! `returns/<jid>` in the cache: results that the master has not yet acknowledged.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use api::{Result, bail};
@@ -14,6 +13,7 @@ use value::msgpack::{self, Strings};
 
 use super::order::field;
 use super::records::{Record, jids_in};
+use crate::cache;
 
 const VERSION: u32 = 1;
 /// The schedule adds to the spool for as long as the master is away. Past this the oldest go.
@@ -35,10 +35,7 @@ impl Entry {
     pub fn write(&self, config: &Config, jid: &Jid) -> io::Result<()> {
         let entry =
             map! { "version" => VERSION, "master" => &self.master, "return" => self.ret.to_load() };
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(config.common.cachedir.join(FOLDER))?;
+        cache::private_folder(config, FOLDER)?;
         sys::atomic::write(&path(config, jid), &msgpack::encode(&entry.into()), 0o600)
     }
 

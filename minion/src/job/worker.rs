@@ -4,7 +4,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use api::{Ctx, Grains, Result, Services, bail};
+use api::{Ctx, Grains, Result, Services};
 use config::Config;
 use parking_lot::Mutex;
 use proto::Jid;
@@ -16,7 +16,7 @@ use super::{Order, Report, Task, execute, records};
 use crate::identity::{Credentials, Identity};
 use crate::remote::{Channel, Failure, RemotePillar};
 use crate::restrict::restricted;
-use crate::{local, masters};
+use crate::{cache, local, masters};
 
 /// Leaves room for the sealing under the transport's limit on a message.
 const LARGEST_RETURN: usize = 120 << 20;
@@ -132,14 +132,18 @@ fn in_place_of(ret: &Return, message: String) -> Return {
 fn deliver(config: &Config, channel: &Channel, ret: &Return) -> Result<(), Failure> {
     let send =
         |ret: Return| channel.ask_once(&Request::Return(ret), config.link.return_retry_timer_max);
-    match send(ret.clone()) {
+    let reply = match send(ret.clone()) {
         // Otherwise a result that the master cannot decode would block the spool for good.
         Err(Failure::Refused(..)) => {
             send(in_place_of(ret, format!("The master could not read this result: {}", ret.value)))
         }
         sent => sent,
+    }?;
+    // Salt's master may have fired the event before it failed, so a repeat could do harm.
+    if reply == "" || reply == Value::Bool(false) {
+        tracing::error!("The master did not store the return of job {}; its log says why", ret.jid);
     }
-    .map(drop)
+    Ok(())
 }
 
 fn resend(config: &Config, channel: &Channel) -> Result<()> {
@@ -148,7 +152,6 @@ fn resend(config: &Config, channel: &Channel) -> Result<()> {
     let names =
         groups.iter().map(|group| group.iter().map(ToString::to_string).collect::<Vec<_>>());
     let elsewhere: Vec<_> = names.filter(|group| !group.contains(&ours)).flatten().collect();
-    let mut unreadable = 0;
     for jid in spool::waiting(config) {
         match Entry::read(config, &jid) {
             Ok(entry) if elsewhere.contains(&entry.master) => {}
@@ -157,17 +160,8 @@ fn resend(config: &Config, channel: &Channel) -> Result<()> {
                 tracing::info!("Sent the waiting return of job {jid}");
                 spool::remove(config, &jid);
             }
-            Err(error) => {
-                tracing::error!("Cannot read the waiting return of job {jid}: {error}");
-                unreadable += 1;
-            }
+            Err(error) => tracing::error!("The waiting return of job {jid} stays on disk: {error}"),
         }
-    }
-    if unreadable > 0 {
-        bail!(
-            "{unreadable} returns stay in {}",
-            config.common.cachedir.join(spool::FOLDER).display()
-        );
     }
     Ok(())
 }
@@ -179,7 +173,8 @@ pub fn cache_return(config: &Config, jid: &Jid, ret: &Return) {
     }
     let folder = config.common.cachedir.join("minion_jobs").join(jid);
     let load = msgpack::encode(&Return { jid: jid.clone(), ..ret.clone() }.to_load().into());
-    let written = std::fs::create_dir_all(&folder)
+    let written = cache::private_folder(config, "minion_jobs")
+        .and_then(|_| std::fs::create_dir_all(&folder))
         .and_then(|()| sys::atomic::write(&folder.join("return.p"), &load, 0o600));
     if let Err(error) = written {
         tracing::error!("Cannot keep job {jid} in {}: {error}", folder.display());

@@ -1,8 +1,7 @@
 //! The master's files, through a cache that is checked against the master's hashes.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +13,9 @@ use sys::atomic::Staged;
 use value::{Map, Value};
 
 use super::Channel;
+use crate::cache;
 
+const FOLDER: &str = "files";
 /// A file that is being edited on the master gets this many chances to arrive whole.
 const DOWNLOAD_TRIES: usize = 3;
 
@@ -125,12 +126,13 @@ impl Files for RemoteFiles {
             return Ok(None);
         };
         // The place comes from our own request, never from the master's reply.
-        let root = self.0.config().common.cachedir.join("files");
+        let root = self.0.config().common.cachedir.join(FOLDER);
         let cached = relative.under(&env_folder.under(&root));
         let source = Source::new(saltenv, &relative);
         for _ in 0..DOWNLOAD_TRIES {
             let Some((hash_type, sum)) = self.hash(&source)? else { return Ok(None) };
             let download = || {
+                cache::private_folder(self.0.config(), FOLDER)?;
                 make_room(&root, &cached)?;
                 self.download(&source, &cached, hash_type, &sum)
             };
@@ -162,5 +164,5 @@ fn make_room(root: &Path, cached: &Path) -> std::io::Result<()> {
     }
     let mut folders = cached.ancestors().skip(1).take_while(|folder| *folder != root);
     folders.find(|folder| folder.is_file()).map_or(Ok(()), fs::remove_file)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(cached.parent().unwrap_or(root))
+    fs::create_dir_all(cached.parent().unwrap_or(root))
 }

@@ -17,10 +17,17 @@ pub struct RemotePillar {
 impl PillarSource for RemotePillar {
     fn compile(&self, cx: &Ctx, request: &PillarRequest) -> Result<Map> {
         let config = cx.config();
+        let saltenv = request.saltenv.as_ref().or(config.common.saltenv.as_ref());
+        let implied = saltenv.filter(|_| config.pillar.pillarenv_from_saltenv);
         let request = Request::Pillar {
             grains: cx.grains(),
-            saltenv: request.saltenv.clone().or_else(|| config.common.saltenv.clone()),
-            pillarenv: request.pillarenv.clone().or_else(|| config.pillar.pillarenv.clone()),
+            saltenv: saltenv.cloned(),
+            pillarenv: request
+                .pillarenv
+                .as_ref()
+                .or(implied)
+                .or(config.pillar.pillarenv.as_ref())
+                .cloned(),
             pillar_override: request.overrides.clone(),
             extra_minion_data: Map::new(),
             ext: Value::Null,

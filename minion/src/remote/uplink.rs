@@ -44,8 +44,9 @@ impl Uplink for Channel {
         Ok(self.ask(&Request::MasterTops { opts })?.to().unwrap_or_default())
     }
 
-    fn send_event(&self, tag: &str, data: Value) -> Result<()> {
-        self.tell(&Request::Events(EventBatch::one(tag, data))).map(drop)
+    fn send_event(&self, tag: &str, data: Value, beside: Map) -> Result<()> {
+        let event = EventBatch::One { tag: tag.into(), data, pretag: None, extra: beside };
+        self.tell(&Request::Events(event)).map(drop)
     }
 
     fn change_mine(&self, change: MineChange) -> Result<()> {

@@ -204,7 +204,7 @@ impl EventBatch {
         match self {
             Self::One { tag, data, pretag, extra } => {
                 let load = map! { "pretag" => pretag.as_ref(), "data" => data, "tag" => tag };
-                load.iter().chain(extra).collect()
+                load.into_iter().chain(without_sealing(extra.clone())).collect()
             }
             Self::Many { events, pretag } => {
                 let events = events.iter().map(|(tag, data)| map! { "tag" => tag, "data" => data });

@@ -15,11 +15,11 @@ pub trait Uplink: Send + Sync {
 
     /// Puts an event on the master's bus.
     fn fire_event(&self, tag: &str, data: Map) -> Result<()> {
-        self.send_event(tag, data.into())
+        self.send_event(tag, data.into(), Map::new())
     }
 
-    /// The same, for data of any type.
-    fn send_event(&self, tag: &str, data: Value) -> Result<()>;
+    /// The same, for data of any type, and with `beside` as further fields of the event.
+    fn send_event(&self, tag: &str, data: Value, beside: Map) -> Result<()>;
 
     fn change_mine(&self, change: MineChange) -> Result<()>;
 

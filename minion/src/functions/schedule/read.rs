@@ -1,6 +1,6 @@
 //! The `schedule` functions that only look.
 
-use api::{Probe, Result, function};
+use api::{Context, Probe, Result, function};
 use value::{Map, Value, map};
 
 use super::{TAG, item, sources};
@@ -71,6 +71,7 @@ pub fn job_status(
     name: String,
     #[default(schedule::TIME_FORMAT)] time_fmt: String,
 ) -> Result<Map> {
+    jiff::fmt::strtime::format(&time_fmt, jiff::civil::DateTime::ZERO).context(|| "time_fmt")?;
     let entry =
         shown(sources(cx, false)?.merged()).remove(&name).and_then(|entry| entry.to::<Map>().ok());
     let status = tell_daemon(
