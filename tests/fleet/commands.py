@@ -1,4 +1,4 @@
-"""The flags of `salt`, `salt-cp`, and the runners: what holds under Salt's master and under ours."""
+"""The flags of `salt`, `salt-cp` and the runners, as they hold under either master."""
 
 import random
 import re

@@ -22,7 +22,7 @@ STATES = {
                   - name: salt.cmd
                   - arg:
                     - cmd.run
-                    - touch /srv/fleet/{{ own }}; until [ -e /srv/fleet/{{ other }} ]; do sleep 0.1; done
+                    - cd /srv/fleet; touch {{ own }}; until [ -e {{ other }} ]; do sleep 0.1; done
                   - kwarg: {python_shell: true}
                 {% endfor %}
         one-fails:
