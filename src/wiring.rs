@@ -10,14 +10,18 @@ use fileserver::LocalRoots;
 #[rustfmt::skip]
 pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::Module, modules::MODULES),
+    (Kind::Module, admin::MODULES),
     (Kind::Module, databases::MODULES),
+    (Kind::Module, languages::MODULES),
     (Kind::Module, engine::MODULES),
     (Kind::Module, render::MODULES),
     (Kind::Module, minion::MODULES),
     (Kind::Module, runners::MODULES),
     (Kind::Module, x509::MODULES),
     (Kind::State, states::MODULES),
+    (Kind::State, admin::STATES),
     (Kind::State, databases::STATES),
+    (Kind::State, languages::STATES),
     (Kind::State, x509::STATES),
     (Kind::Runner, minion::RUNNERS),
     (Kind::Runner, runners::RUNNERS),

@@ -1,25 +1,8 @@
 //! What the two databases share.
 
-use api::{Args, Ctx, Outcome, Plan, Probe, Result};
+use api::{Ctx, Outcome, Plan, Result};
+pub use host::survey::{found, setting};
 use value::{Map, Value, map};
-
-/// A connection setting such as `postgres.host`, from the configuration, the grains or the pillar.
-pub fn setting(cx: &Probe, name: &str) -> Result<Option<String>> {
-    let value = cx.query("config.option", Args::new().arg(name))?;
-    Ok(value.is_truthy().then(|| value.to_string()))
-}
-
-/// What a state found. In a dry run, a server or database that cannot be reached counts as empty,
-/// since an earlier state may be about to start or create it.
-pub fn found<T: Default>(cx: &Probe, lookup: Result<T>) -> Result<T> {
-    match lookup {
-        Err(error) if cx.scope.test => {
-            tracing::warn!("{error}");
-            Ok(T::default())
-        }
-        other => other,
-    }
-}
 
 /// One change, as a state reports it.
 pub struct Change {

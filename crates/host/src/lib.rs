@@ -22,4 +22,5 @@ pub mod patch;
 pub mod process;
 pub mod source;
 pub mod ssh;
+pub mod survey;
 pub mod url;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use value::{Map, map};
+use value::Map;
 
 use crate::process::{Command, Output};
 
@@ -26,5 +26,5 @@ pub fn command(target: &Path, patch: &Path, options: &[String]) -> Command {
 
 /// As `cmd.run_all` gives it.
 pub fn report(output: &Output) -> Map {
-    map! { "pid" => output.pid, "retcode" => output.code, "stdout" => output.text(), "stderr" => output.error_text() }
+    output.to_map()
 }

@@ -1,6 +1,7 @@
 //! What a finished command left behind.
 
 use api::{Result, bail};
+use value::{Map, map};
 
 #[derive(Clone, Default)]
 pub struct Output {
@@ -32,6 +33,12 @@ impl Output {
     /// What it said about a failure, on whichever stream it chose.
     pub fn complaint(&self) -> String {
         Some(self.error_text()).filter(|text| !text.is_empty()).unwrap_or_else(|| self.text())
+    }
+
+    /// In the shape that `cmd.run_all` returns.
+    pub fn to_map(&self) -> Map {
+        let (stdout, stderr) = (self.text(), self.error_text());
+        map! { "pid" => self.pid, "retcode" => self.code, "stdout" => stdout, "stderr" => stderr }
     }
 
     /// Makes a failure an error, which carries the program's own words.
