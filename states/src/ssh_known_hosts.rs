@@ -4,7 +4,7 @@ use api::{Args, Module, Outcome, Plan, Probe, Result, State, bail};
 use digest::HashType;
 use host::known_hosts::{self, KnownHosts, describe, host_name};
 use host::ssh::Key;
-use value::{Value, map};
+use value::{Value, list, map};
 
 pub const MODULE: Module = Module::new("ssh_known_hosts", &[Present::STATE, Absent::STATE]);
 
@@ -47,7 +47,7 @@ struct Present {
     place: Place,
     /// The fingerprint that the host's key must have, in pairs of hexadecimal digits.
     fingerprint: Option<String>,
-    /// The key itself, so that the host is not asked.
+    /// The key itself, so that the host is not asked. It overrules `fingerprint`.
     key: Option<String>,
     /// The key's type.
     enc: Option<String>,
@@ -61,10 +61,8 @@ struct Present {
 
 impl State for Present {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
-        match (&self.key, &self.fingerprint, &self.enc) {
-            (Some(_), Some(_), _) => bail!("Specify either \"key\" or \"fingerprint\", not both."),
-            (Some(_), _, None) => bail!("Required argument \"enc\" if using \"key\" argument."),
-            _ => {}
+        if self.key.is_some() && self.enc.is_none() {
+            bail!("Required argument \"enc\" if using \"key\" argument.");
         }
         let (name, (known, mut held)) = (&self.place.name, self.place.read()?);
         let config = known.config.clone();
@@ -91,7 +89,14 @@ impl State for Present {
                     }
                     _ => format!("{name}'s key(s) saved to {config}"),
                 };
-                Ok(Outcome::success(comment).with_changes(map! { "old" => self.place.described(&held), "new" => self.place.described(&new) }))
+                let new = match &self.key {
+                    Some(key) => {
+                        list![map! { "hostname" => name, "enc" => &new[0].kind, "key" => key }]
+                    }
+                    None => self.place.described(&new),
+                };
+                let changes = map! { "old" => self.place.described(&held), "new" => new };
+                Ok(Outcome::success(comment).with_changes(changes))
             },
         ))
     }
@@ -101,7 +106,8 @@ impl Present {
     fn accepts(&self, entry: &Key) -> bool {
         self.key.as_ref().is_none_or(|key| *key == entry.data)
             && self.enc.as_ref().is_none_or(|kind| entry.kind.contains(kind))
-            && (self.fingerprint.is_none()
+            && (self.key.is_some()
+                || self.fingerprint.is_none()
                 || self.fingerprint == entry.fingerprint(self.place.fingerprint_hash_type))
     }
 
@@ -110,7 +116,7 @@ impl Present {
         let Place { name, port, .. } = &self.place;
         let mut entries = match (&self.key, &self.enc) {
             (Some(key), Some(kind)) => {
-                vec![Key::new(kind, key, "", &[])].into_iter().filter(Key::is_valid).collect()
+                vec![Key::new(kind, key, "", &[])].into_iter().filter(Key::is_one_line).collect()
             }
             _ => known_hosts::scan(cx, name, *port, self.enc.as_deref(), false, self.timeout)?,
         };

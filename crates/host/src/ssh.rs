@@ -65,11 +65,13 @@ impl Key {
     }
 
     /// Whether its line is one line that reads back as this key and no other.
-    pub fn is_valid(&self) -> bool {
+    pub fn is_one_line(&self) -> bool {
         let line = self.line();
-        !line.contains(['\n', '\r'])
-            && Self::parse(&line).as_ref() == Some(self)
-            && self.fingerprint(HashType::Md5).is_some()
+        !line.contains(['\n', '\r']) && Self::parse(&line).as_ref() == Some(self)
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.is_one_line() && self.fingerprint(HashType::Md5).is_some()
     }
 
     /// Pairs of hexadecimal digits, joined by colons.
