@@ -70,3 +70,13 @@ pub fn become_user(user: &User) -> Result<()> {
     }
     Identity::of(user).assume().context(|| format!("Cannot become the user '{}'", user.name))
 }
+
+/// The log is opened anew for each line, so a daemon that gives up root must own it.
+pub fn hand_over_log(config: &Config, user: &User) {
+    let log = &config.logging.log_file;
+    if log.is_absolute() && user.uid != account::effective_uid()
+        && let Err(error) = sys::service::hand_over_log(log, user)
+    {
+        tracing::warn!("Cannot give {} to '{}': {error}", log.display(), user.name);
+    }
+}

@@ -11,7 +11,7 @@ mod saltfile;
 mod target;
 
 pub use common::{CommonFlags, check_settings};
-pub use daemon::{DaemonFlags, become_user, named_user};
+pub use daemon::{DaemonFlags, become_user, hand_over_log, named_user};
 pub use dispatch::{Command, dispatch};
 pub use identity::{remember_id, with_id};
 pub use invocation::Invocation;

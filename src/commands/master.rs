@@ -10,7 +10,7 @@ use sys::account::User;
 use value::{Map, map};
 
 use super::runner_job;
-use crate::cli::{Command, DaemonFlags, Invocation, become_user, named_user};
+use crate::cli::{Command, DaemonFlags, Invocation, become_user, hand_over_log, named_user};
 use crate::wiring;
 
 pub const COMMAND: Command = Command {
@@ -35,6 +35,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         None => User::current().context(|| "The master needs an account to run as")?,
     };
     let daemon = Daemon::prepare(config.clone(), user.clone())?;
+    hand_over_log(&config, &user);
     become_user(&user)?;
     // Mistakes in the roots' settings are better found now than by the first minion.
     wiring::local_services(&config)?;

@@ -7,7 +7,7 @@ use api::{Context, Result};
 use config::{Config, Role};
 use minion::{Ending, Order};
 
-use crate::cli::{Command, DaemonFlags, Invocation, become_user, named_user, remember_id};
+use crate::cli::{Command, DaemonFlags, Invocation, become_user, hand_over_log, named_user, remember_id};
 use crate::{logging, wiring};
 
 pub const COMMAND: Command = Command {
@@ -55,12 +55,7 @@ pub fn drop_root(config: &Config) -> Result<()> {
         sys::service::hand_over(folder, &user)
             .context(|| format!("Cannot give {} to '{name}'", folder.display()))?;
     }
-    let log = &config.logging.log_file;
-    if log.is_absolute()
-        && let Err(error) = sys::service::hand_over_log(log, &user)
-    {
-        tracing::warn!("'{name}' may not be able to write {}: {error}", log.display());
-    }
+    hand_over_log(config, &user);
     become_user(&user)
 }
 

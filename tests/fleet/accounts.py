@@ -90,6 +90,7 @@ def guests(fleet: Fleet) -> None:
     status = Path(f"/proc/{master.daemon.child.pid}/status").read_text()
     check(not re.search(r"^Uid:.*\b0\b", status, re.MULTILINE), "the master has given up root")
     master.salt_run("manage.present").says("web1")
+    check("Got return from web1" in (master.root / "var/log/salt/master").read_text(), "it logs")
     kept = [master.etc / "pki", master.root / "var/cache/salt/master"]
     equal({path.owner() for top in kept for path in top.rglob("*")}, {"saltmaster", "ann"})
 
@@ -106,7 +107,6 @@ def guests(fleet: Fleet) -> None:
     step("nor may they ask after another's job")
     jid = master.salt("--async", "web1", "test.sleep", "1").out.split()[-1]
     master.salt("web1", "saltutil.find_job", jid, code=1, **ann).says("No rule in publisher_acl")
-    master.salt(f"--jid={jid}", "web1", "test.ping", code=1, **ann).says("is taken")
 
     step("sudo_acl holds them to their rules under sudo")
     sudo = {**ENVIRONMENT, "SUDO_USER": "ann"}

@@ -52,3 +52,15 @@ def takeover_3006(fleet: Fleet) -> None:
 def handover(fleet: Fleet) -> None:
     """Salt 3008 runs on folders that Sylvite made, and hands back."""
     change_hands(fleet, "3008", first="sylvite")
+
+
+@scenario()
+def salts_own_commands(fleet: Fleet) -> None:
+    """The `salt` commands of Salt 3008 and 3006 can drive the master."""
+    for release, framing in (("3008", False), ("3006", True)):
+        salt = Path(run(TOOLS / "reference-salt", release).out.strip()) / "salt"
+        master = fleet.master(release, config=f"job_folders: True\nevents_for_3006: {framing}")
+        minion = fleet.minion(f"web{release}", master)
+        master.wait_for(minion)
+        answers = run(salt, "-c", master.etc, "--out=json", "*", "test.echo", "hello").json()
+        equal(answers, {minion.id: "hello"})

@@ -12,7 +12,7 @@ use value::{Value, map};
 use crate::access::Principal;
 use crate::master::Master;
 use crate::pool::Pool;
-use crate::publish::{self, publish};
+use crate::publish::{self, job_folders, publish};
 use crate::roster::{self, Changes};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -20,7 +20,7 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 pub async fn run(master: Arc<Master>) -> Result<()> {
     let mut present = BTreeSet::new();
     loop {
-        if let Err(error) = master.writer.apply([Change::Prune(retention(&master))]).await {
+        if let Err(error) = trim_history(&master).await {
             tracing::error!("Cannot trim the job history: {error}");
         }
         tokio::time::sleep(master.config.master.loop_interval.max(SHORTEST_INTERVAL)).await;
@@ -32,6 +32,15 @@ pub async fn run(master: Arc<Master>) -> Result<()> {
             present =
                 master.work(Pool::Control, move |it| Ok(announce_presence(it, &present))).await?;
         }
+    }
+}
+
+async fn trim_history(master: &Arc<Master>) -> Result<()> {
+    let retention = retention(master);
+    master.writer.apply([Change::Prune(retention)]).await?;
+    match retention.age.filter(|_| master.config.master.job_folders) {
+        Some(age) => master.work(Pool::Disk, move |it| job_folders::prune(&it.config, age)).await,
+        None => Ok(()),
     }
 }
 

@@ -1,6 +1,7 @@
 //! A job's way out: find its minions, check the sender's rights, record it, announce it, send it.
 
 mod broadcast;
+pub mod job_folders;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use value::{Map, Value, lookup, map};
 use crate::access::{Denial, Principal, Reach};
 use crate::master::Master;
 use crate::pool::Pool;
+use crate::reactor;
 use crate::roster::{self, Changes};
 
 /// The options that travel with a job to the minions.
@@ -42,11 +44,27 @@ pub fn plain(tgt: Value, tgt_type: &str, fun: Value, arg: Vec<Value>) -> Publish
 }
 
 pub async fn publish(master: &Arc<Master>, sender: Principal, request: Publish) -> PublishReply {
-    let attempt = try_publish(master, Arc::new((sender, request))).await;
-    attempt.unwrap_or_else(|denial| {
-        tracing::warn!("A job was refused: {}", denial.message);
+    let order = Arc::new((sender, request));
+    try_publish(master, order.clone()).await.unwrap_or_else(|denial| {
+        report_refusal(master, &order.0, &order.1, &denial);
         denial.into()
     })
+}
+
+/// The tag has no job id, since one that the sender chose may be another's.
+fn report_refusal(master: &Master, sender: &Principal, request: &Publish, denial: &Denial) {
+    tracing::warn!("A job was refused: {}", denial.message);
+    let event = map! {
+        "user" => sender.name(),
+        "fun" => &request.fun,
+        "tgt" => &request.tgt,
+        "tgt_type" => &request.tgt_type,
+        "error" => map! { "name" => denial.name, "message" => &denial.message },
+    };
+    // A reaction to this event that is refused in its turn would never end.
+    if sender.origin() != reactor::ORIGIN {
+        master.fire("salt/job/error", event);
+    }
 }
 
 async fn try_publish(
@@ -72,6 +90,9 @@ async fn try_publish(
     }
     let jid = job.jid.clone();
     let send = move |master: &Master| {
+        if master.config.master.job_folders {
+            job_folders::add(&master.config, &job.jid)?;
+        }
         master.fire(format!("salt/job/{}/new", job.jid), announcement);
         master.fire(format!("salt/job/{}/publish", job.jid), job.to_load());
         master.send_job(&job)

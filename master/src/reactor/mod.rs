@@ -22,6 +22,9 @@ use crate::runner::Call;
 /// The user of the runners that it starts. Their events cause no reactions, which could loop.
 const USER: &str = "Reactor";
 
+/// Who its jobs are recorded as sent by.
+pub const ORIGIN: &str = "reactor";
+
 pub struct Reactor {
     /// Globs for tags, each with its files.
     table: Vec<(String, Vec<String>)>,
@@ -130,7 +133,7 @@ async fn start(master: &Arc<Master>, action: Action) -> Result<()> {
         Action::Call { kind, fun, args } => {
             Call::admit(master, kind, fun, args, USER)?.start(master)
         }
-        Action::Publish(job) => match publish(master, Principal::internal(master, "reactor"), *job)
+        Action::Publish(job) => match publish(master, Principal::internal(master, ORIGIN), *job)
             .await
         {
             PublishReply::Published { .. } => {}

@@ -9,8 +9,7 @@ use crate::cli::{CommonFlags, LoginFlags, OutputFlags};
 
 /// Manages minions' keys. Where a flag takes IDS, those are globs, separated by commas.
 #[derive(clap::Parser)]
-// Here `-a` accepts and `-l` lists, so the shared flags do without their letters.
-#[command(mut_arg("eauth", without_letter), mut_arg("log_level", without_letter))]
+#[command(mut_args = free_letters)]
 pub struct Flags {
     #[command(flatten)]
     pub action: Action,
@@ -132,8 +131,9 @@ pub struct Making {
     auto_create: bool,
 }
 
-fn without_letter(flag: Arg) -> Arg {
-    flag.short(None)
+/// Here `-a` accepts and `-l` lists, so the shared flags do without their letters.
+fn free_letters(flag: Arg) -> Arg {
+    if matches!(flag.get_id().as_str(), "eauth" | "log_level") { flag.short(None) } else { flag }
 }
 
 fn state(word: &str) -> Result<String, String> {

@@ -138,7 +138,7 @@ fn an_unsigned_return_is_dropped_when_signatures_are_required() {
     let master = Master::start("auto_accept: true\nrequire_minion_sign_messages: true");
     let mut web1 = master.minion("web1", &KEYS[0]);
     let answer = "{cmd: _return, jid: req, return: 1}";
-    assert_eq!(web1.ask(answer), false);
+    assert_eq!(web1.ask(answer), Value::Bool(false));
     let signed = web1.session.seal(&request(answer), Some(web1.key)).unwrap();
     let reply = web1.link.request(&signed.frame, PATIENCE).unwrap();
     assert_eq!(signed.open_reply(&reply).unwrap(), Value::Null);

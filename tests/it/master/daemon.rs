@@ -74,6 +74,15 @@ fn a_login_is_held_to_its_rules() {
         master.host.run("salt-run", &["--out=yaml", "jobs.list_jobs"]).out.contains("User: ann")
     );
 
+    let under = |jid: &str, fun: &str| {
+        let login = "{eauth: file, username: ann, password: apple}";
+        let load = format!("{{cmd: publish, tgt: web1, fun: {fun}, jid: '{jid}', kwargs: {login}}}");
+        strangers::clear(&master, &load).get("error").is_none()
+    };
+    let roots = master.publish(&["web1", "test.ping"]);
+    let tried = [(&*roots, "test.ping"), ("own", "test.ping"), ("own", "test.ping"), ("own", "test.echo")];
+    assert_eq!(tried.map(|(jid, fun)| under(jid, fun)), [false, true, true, false]);
+
     let key = |words: &[&str]| master.key(&[&login("apple")[..], words].concat());
     key(&["-l", "acc"]).succeeded_with("Accepted Keys:\ndb1\nweb1\n");
     key(&["-yD"]).failed_saying(1, "lets ann run key.glob_match (@wheel)");

@@ -60,7 +60,7 @@ impl Master {
             ),
         );
         let manager = UnixDatagram::bind(host.path("notify")).unwrap();
-        let mut command = host.command("salt-master", &[]);
+        let mut command = host.command("salt-master", &["--log-level=quiet"]);
         let process = command.env("NOTIFY_SOCKET", host.path("notify")).spawn().unwrap();
         let (master, mut word) = (Self { host, process, ports }, [0; 7]);
         manager.set_read_timeout(Some(PATIENCE)).unwrap();

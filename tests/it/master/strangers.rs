@@ -15,7 +15,7 @@ fn refusal(answer: Answer) -> Option<Refusal> {
     }
 }
 
-fn clear(master: &Master, load: &str) -> Value {
+pub fn clear(master: &Master, load: &str) -> Value {
     let frame = wrap_clear(yaml(load).to().unwrap());
     unpack(&master.link().request(&frame, PATIENCE).unwrap()).unwrap()
 }

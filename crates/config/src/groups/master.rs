@@ -33,6 +33,8 @@ settings! {
         verify_env: bool = true,
         /// Puts a topic before each job, for minions that have the same setting.
         zmq_filtering: bool = false,
+        /// Notes each job under `<cachedir>/jobs`, where Salt's own `salt` looks before it waits.
+        job_folders: bool = false,
         /// Frames events as Salt 3006 does, so that its `salt` and `salt-run` can read them.
         events_for_3006: bool = false,
         /// Fires `salt/presence/present` and `salt/presence/change` every `loop_interval`.
