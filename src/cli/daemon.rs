@@ -74,7 +74,8 @@ pub fn become_user(user: &User) -> Result<()> {
 /// The log is opened anew for each line, so a daemon that gives up root must own it.
 pub fn hand_over_log(config: &Config, user: &User) {
     let log = &config.logging.log_file;
-    if log.is_absolute() && user.uid != account::effective_uid()
+    if log.is_absolute()
+        && user.uid != account::effective_uid()
         && let Err(error) = sys::service::hand_over_log(log, user)
     {
         tracing::warn!("Cannot give {} to '{}': {error}", log.display(), user.name);

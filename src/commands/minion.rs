@@ -7,7 +7,9 @@ use api::{Context, Result};
 use config::{Config, Role};
 use minion::{Ending, Order};
 
-use crate::cli::{Command, DaemonFlags, Invocation, become_user, hand_over_log, named_user, remember_id};
+use crate::cli::{
+    Command, DaemonFlags, Invocation, become_user, hand_over_log, named_user, remember_id,
+};
 use crate::{logging, wiring};
 
 pub const COMMAND: Command = Command {

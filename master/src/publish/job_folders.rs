@@ -32,7 +32,8 @@ pub fn prune(config: &Config, age: Duration) -> Result<()> {
     for folder in entries(top(config)).flat_map(entries) {
         let written = folder.join("jid").metadata().and_then(|status| status.modified());
         if written.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age)) {
-            fs::remove_dir_all(&folder).context(|| format!("Cannot remove {}", folder.display()))?;
+            fs::remove_dir_all(&folder)
+                .context(|| format!("Cannot remove {}", folder.display()))?;
         }
     }
     Ok(())

@@ -196,6 +196,10 @@ async fn record(
 /// Under another's id the sender would get to read that job's events, and under an earlier id of
 /// their own they could run something that is not on record.
 fn check_chosen_jid(master: &Master, sender: &Principal, job: &Job) -> Result<(), Denial> {
+    // A name such as `nocache`, or a time to come, may yet be used by a job of someone else.
+    if job.jid.time().is_none_or(|time| time > jiff::Timestamp::now()) {
+        return Err(Denial::unauthorized(format!("The job id {} is not a past time.", job.jid)));
+    }
     let recorded = master.store.job(&job.jid).context(|| "Cannot look up the job id")?;
     let is_free = recorded.is_none() && !master.ledger.knows(&job.jid);
     let same_call = |earlier: store::Job| {

@@ -76,12 +76,16 @@ fn a_login_is_held_to_its_rules() {
 
     let under = |jid: &str, fun: &str| {
         let login = "{eauth: file, username: ann, password: apple}";
-        let load = format!("{{cmd: publish, tgt: web1, fun: {fun}, jid: '{jid}', kwargs: {login}}}");
+        let load =
+            format!("{{cmd: publish, tgt: web1, fun: {fun}, jid: '{jid}', kwargs: {login}}}");
         strangers::clear(&master, &load).get("error").is_none()
     };
     let roots = master.publish(&["web1", "test.ping"]);
-    let tried = [(&*roots, "test.ping"), ("own", "test.ping"), ("own", "test.ping"), ("own", "test.echo")];
-    assert_eq!(tried.map(|(jid, fun)| under(jid, fun)), [false, true, true, false]);
+    let own = "20200101000000000000";
+    let pinged =
+        [&*roots, "nocache", "99990101000000000000", own, own].map(|jid| under(jid, "test.ping"));
+    assert_eq!(pinged, [false, false, false, true, true]);
+    assert!(!under(own, "test.echo"));
 
     let key = |words: &[&str]| master.key(&[&login("apple")[..], words].concat());
     key(&["-l", "acc"]).succeeded_with("Accepted Keys:\ndb1\nweb1\n");
