@@ -71,7 +71,8 @@ fn reload(cx: &Ctx) -> Result<String> {
 
 /// What `--list-all` prints: each zone's fields, each a list of lines.
 fn parse_zones(text: &str) -> Map {
-    let mut zones: Vec<(&str, Vec<(&str, Vec<&str>)>)> = Vec::new();
+    type Field<'a> = (&'a str, Vec<&'a str>);
+    let mut zones: Vec<(&str, Vec<Field>)> = Vec::new();
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
         if !line.starts_with(char::is_whitespace) {
             zones.push((line.trim_end(), Vec::new()));

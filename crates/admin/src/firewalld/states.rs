@@ -15,16 +15,13 @@ struct List(&'static str, &'static str, &'static str);
 
 /// What is to be done, with the entry in `changes` that each group of calls earns.
 #[derive(Default)]
-struct Edits(Vec<(String, Value, Vec<(Firewall, String)>)>);
+struct Edits(Vec<(String, Value, Calls)>);
+
+/// Options to give to `firewall-cmd`, one a call.
+type Calls = Vec<(Firewall, String)>;
 
 impl Edits {
-    fn add(
-        &mut self,
-        key: &str,
-        old: impl Into<Value>,
-        new: impl Into<Value>,
-        calls: Vec<(Firewall, String)>,
-    ) {
+    fn add(&mut self, key: &str, old: impl Into<Value>, new: impl Into<Value>, calls: Calls) {
         self.0.push((key.into(), map! { "old" => old, "new" => new }.into(), calls));
     }
 

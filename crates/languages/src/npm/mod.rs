@@ -2,7 +2,7 @@
 
 pub mod states;
 
-use api::{Args, Context, Ctx, Function, Module, Probe, Result, function};
+use api::{Args, Context, Ctx, Function, Module, Probe, Result, bail, function};
 use host::arguments::Pairs;
 use host::process::{Command, Output, operand};
 use value::{Map, OneOrMany, Value};
@@ -50,6 +50,12 @@ impl Npm {
             Some(tree) => tree,
             None => output.check().and_then(|_| None.context(|| "npm's list is not JSON"))?,
         };
+        // Unmet dependencies, or a global folder that is not there yet, do not spoil the list.
+        if let Some(error) = tree.get("error")
+            && !matches!(error.get("code").and_then(Value::as_str), Some("ELSPROBLEMS" | "ENOENT"))
+        {
+            bail!("npm cannot list the packages: {}", error.get("summary").unwrap_or(error));
+        }
         Ok(tree.get("dependencies").and_then(Value::as_map).cloned().unwrap_or_default())
     }
 
