@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -47,4 +48,38 @@ fn every_function_is_declared_once_and_documented() {
             assert!(seen.insert(name.clone()), "{name} is declared twice");
         }
     }
+}
+
+/// States that no `contract` step can show, each with the reason. A name that ends in a dot or an
+/// underscore stands for all that start with it.
+const OUTSIDE_THE_CONTRACT: &[(&str, &str)] = &[
+    ("beacon. event. salt.", "they need daemons: see tests/fleet"),
+    ("environ.setenv", "each run is a new process"),
+    ("debconf.set_file http.", "as in Salt, their dry runs do not look, and always report work"),
+    ("module.watch saltutil.sync_ stateconf.", "they change nothing of their own"),
+    ("test.fail_ test.succeed_with_changes", "they fail or change on every run"),
+    ("kmod.present mount.swap", "they would change the kernel that the sandbox shares"),
+];
+
+fn case_texts(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let texts = |path: PathBuf| match path.extension() {
+        None => case_texts(&path),
+        Some(_) => vec![fs::read_to_string(path).unwrap()],
+    };
+    entries.flat_map(texts).collect()
+}
+
+#[test]
+fn every_state_is_in_a_case_that_checks_the_contract() {
+    let mut cases = case_texts(&project().join("tests/cases"));
+    cases.retain(|text| text.contains("\ncontract "));
+    let cases = cases.concat();
+    let excuses = || OUTSIDE_THE_CONTRACT.iter().flat_map(|(names, _)| names.split(' '));
+    let states = functions(&declarations(), "states");
+    let names = states.iter().map(|state| state["name"].as_str().unwrap());
+    let left_out: Vec<_> = names
+        .filter(|name| !cases.contains(name) && !excuses().any(|it| name.starts_with(it)))
+        .collect();
+    assert!(left_out.is_empty(), "no contract step covers {left_out:?}");
 }
