@@ -58,7 +58,10 @@ const OUTSIDE_THE_CONTRACT: &[(&str, &str)] = &[
     ("debconf.set_file http.", "as in Salt, their dry runs do not look, and always report work"),
     ("module.watch saltutil.sync_ stateconf.", "they change nothing of their own"),
     ("test.fail_ test.succeed_with_changes", "they fail or change on every run"),
-    ("kmod.present mount.swap", "they would change the kernel that the sandbox shares"),
+    (
+        "kmod.present lvm. mount.swap selinux.",
+        "they would change the kernel that the sandbox shares",
+    ),
 ];
 
 fn case_texts(folder: &Path) -> Vec<String> {
