@@ -41,6 +41,10 @@ fn a_setting_that_we_lack_is_named_and_one_that_restricts_stops_the_start() {
     let said = host.run("salt-call", &["test.ping"]);
     assert_eq!((said.code, said.err.lines().count()), (Some(0), 1), "{said:#?}");
     assert!(said.err.contains("x.conf:1: Sylvite does not have Salt's setting 'snapper_states'"));
+    host.write("etc/minion.d/x.conf", "transport: zeromq\nnodegroups: {all: '*'}\n");
+    assert_eq!(host.run("salt-call", &["test.ping"]).err, "");
+    host.write("etc/minion.d/x.conf", "transport: tcp\n");
+    host.run("salt-call", &["test.ping"]).failed_saying(1, "the only transport that Sylvite has");
     host.write("etc/minion.d/x.conf", "fips_mode: true\n");
     host.run("salt-call", &["test.ping"]).failed_saying(1, "'fips_mode', and will not run");
 }

@@ -110,7 +110,7 @@ impl Client {
 
     /// To the master a malformed target merely matches nothing, so it is checked here.
     fn target(&self, order: &Order) -> Result<(Value, String)> {
-        let nodegroups = self.config.opts().get("nodegroups").and_then(Value::as_map);
+        let nodegroups = Some(&self.config.common.nodegroups);
         let options = target::Options { delimiter: order.options.get_str("delimiter"), nodegroups };
         let sendable = target::Target::parse(&order.tgt, &order.tgt_type, &options)
             .and_then(|_| target::without_nodegroups(&order.tgt, &order.tgt_type, &options));

@@ -42,7 +42,7 @@ fn check(
     id: Option<&str>,
     delimiter: Option<&str>,
 ) -> Result<bool> {
-    let nodegroups = cx.config().given().get("nodegroups").and_then(Value::as_map);
+    let nodegroups = Some(&cx.config().common.nodegroups);
     let target =
         match Target::parse(target, kind.trim_end_matches('_'), &Options { delimiter, nodegroups })
         {

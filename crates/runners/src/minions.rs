@@ -40,7 +40,7 @@ pub fn matching(
     tgt_type: &str,
     delimiter: Option<&str>,
 ) -> Result<Vec<String>> {
-    let nodegroups = cx.config().opts().get("nodegroups").and_then(Value::as_map);
+    let nodegroups = Some(&cx.config().common.nodegroups);
     let options = Options { delimiter, nodegroups };
     let target = Target::parse(tgt, tgt_type, &options)?;
     let mut minions = accepted(cx)?;

@@ -14,7 +14,7 @@ pub fn top_path(cx: &Probe) -> &str {
 pub fn top_entry_matches(cx: &Probe, target: &Value, items: &[Value]) -> Result<bool> {
     let kind = items.iter().rev().find_map(|item| item.get("match"));
     let kind = kind.map_or("compound".into(), Value::to_string);
-    let nodegroups = cx.config().given().get("nodegroups").and_then(Value::as_map);
+    let nodegroups = Some(&cx.config().common.nodegroups);
     let target = Target::parse(target, &kind, &Options { nodegroups, delimiter: None })?;
     let pillar = if target.needs_pillar() { cx.pillar()? } else { Map::new() };
     Ok(target.matches(&ThisMinion { cx, pillar }))

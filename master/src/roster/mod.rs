@@ -65,7 +65,7 @@ pub fn parse_target(
     tgt_type: &str,
     delimiter: Option<&str>,
 ) -> Result<Target> {
-    let nodegroups = Some(&config.master.nodegroups);
+    let nodegroups = Some(&config.common.nodegroups);
     Ok(Target::parse(tgt, tgt_type, &Options { delimiter, nodegroups })?)
 }
 

@@ -50,7 +50,7 @@ impl Daemon {
     }
 
     fn is_target(&self, job: &Job, pillar: &Map) -> bool {
-        let nodegroups = self.config.given().get("nodegroups").and_then(Value::as_map);
+        let nodegroups = Some(&self.config.common.nodegroups);
         let options = Options { delimiter: job.extra.get_str("delimiter"), nodegroups };
         let grains = self.grains.clone().unwrap_or_default();
         let minion = Known { id: &self.config.common.id, grains: &grains, pillar };

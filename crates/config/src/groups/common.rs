@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use value::{OneOrMany, Value};
+use value::{ConvertError, FromValue, Map, OneOrMany, Value, map};
 
 use crate::setting::{ByRole, settings};
 
@@ -34,9 +34,24 @@ settings! {
         pidfile: PathBuf = ByRole { minion: "/var/run/salt-minion.pid", master: "/var/run/salt-master.pid" },
         /// The digest for file hashes and key fingerprints.
         hash_type: String = "sha256",
+        /// Named targets, each a compound expression or a list of ids.
+        nodegroups: Map = map! {},
+        /// How master and minions talk. `zeromq` is the only way.
+        transport: ZeroMq = "zeromq",
         /// The size in bits of new RSA keys.
         keysize: usize = 2048,
         /// The only environment that states come from. Without it, the top files choose.
         saltenv: Option<String> = (),
+    }
+}
+
+/// Refuses Salt's other transports, with which a daemon would start and never connect.
+#[derive(Debug, Clone, Copy)]
+pub struct ZeroMq;
+
+impl FromValue for ZeroMq {
+    fn from_value(value: Value) -> Result<Self, ConvertError> {
+        let expected = || ConvertError::new("zeromq, the only transport that Sylvite has", &value);
+        (value == "zeromq").then_some(Self).ok_or_else(expected)
     }
 }

@@ -17,8 +17,6 @@ settings! {
         ret_port: u16 = 4506,
         /// The account that a master started by root goes on as.
         user: Option<String> = (),
-        /// Named targets, each a compound expression or a list of ids.
-        nodegroups: Map = map! {},
         /// Runners to start at set times.
         schedule: Map = map! {},
         /// A name that every job carries, for minions with several masters.
