@@ -27,7 +27,7 @@ impl Opened {
 }
 
 impl Outgoing {
-    /// [`Error::WrongKey`] means that the master no longer knows this session.
+    /// [`Error::WrongKey`] means that the master no longer has our session key.
     pub fn open_pillar(
         &self,
         frame: &[u8],

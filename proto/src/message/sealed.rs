@@ -82,7 +82,7 @@ impl Session {
 }
 
 impl Outgoing {
-    /// [`Error::WrongKey`] means that the master no longer knows this session.
+    /// [`Error::WrongKey`] means that the master no longer has our session key.
     pub fn open_reply(&self, frame: &[u8]) -> Result<Value> {
         self.key.open(unpack(frame)?.as_bytes().ok_or(Error::WrongKey)?, Some(&self.nonce))
     }
