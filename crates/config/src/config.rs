@@ -73,6 +73,7 @@ config! {
     keys: Keys,
     access: Access,
     reactor: Reactor,
+    tiers: Tiers,
     client: Client,
 }
 

@@ -32,7 +32,6 @@ const RESTRICTING: &[&str] = &[
     "ssl",
     "sudo_acl",
     "sudo_user",
-    "syndic_finger",
     "verify_master_pubkey_sign",
     "whitelist_modules",
     "whitelist_state_modules",

@@ -32,6 +32,8 @@ settings! {
 
         /// Accepts only a master whose key has this fingerprint.
         master_finger: String = "",
+        /// The same for the upper master of a syndic on this host.
+        syndic_finger: String = "",
         /// Accepts only a master whose key is signed by the key `master_sign_key_name`.
         verify_master_pubkey_sign: bool = false,
         /// Checks that signature even for a master key that is already known.

@@ -18,6 +18,7 @@ mod pillar;
 mod render;
 mod states;
 mod system;
+mod tiers;
 
 pub use access::*;
 pub use client::*;
@@ -37,3 +38,4 @@ pub use pillar::*;
 pub use render::*;
 pub use states::*;
 pub use system::*;
+pub use tiers::*;
