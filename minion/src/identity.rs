@@ -11,6 +11,7 @@ use proto::zmtp::Endpoint;
 use proto::{MinionId, keyfile};
 use value::{Map, Value, map};
 
+#[derive(Clone)]
 pub struct Identity {
     pub config: Arc<Config>,
     pub id: MinionId,

@@ -57,6 +57,14 @@ impl Channel {
         Arc::new(Self { identity, candidates, line })
     }
 
+    /// Another channel with the same session.
+    pub(super) fn twin(&self) -> Arc<Self> {
+        match self.line.lock().as_ref() {
+            Some(line) => Self::resume(self.identity.clone(), line.credentials.clone()),
+            None => Self::new(self.identity.clone(), self.candidates.clone()),
+        }
+    }
+
     pub(super) fn config(&self) -> &Arc<Config> {
         &self.identity.config
     }

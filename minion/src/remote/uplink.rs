@@ -1,5 +1,6 @@
 //! Everything else that a job asks of the master.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use api::{Context, MineChange, PeerJob, Result, Uplink};
@@ -99,5 +100,13 @@ impl Uplink for Channel {
 
     fn revoke_key(&self, keep_cached_data: bool) -> Result<bool> {
         Ok(self.tell(&Request::RevokeAuth { preserve_minion_cache: keep_cached_data })?.is_truthy())
+    }
+
+    fn rendezvous(&self, jid: &str, message: Map, wait: Duration) -> Result<Value> {
+        Ok(self.ask_once(&Request::Rendezvous { jid: proto::Jid::new(jid)?, message }, wait)?)
+    }
+
+    fn another_line(&self) -> Arc<dyn Uplink> {
+        self.twin()
     }
 }

@@ -125,6 +125,10 @@ requests! {
     PeerReturns = "pub_ret" { jid: Jid }
     PeerRunner = "minion_runner" { fun: String, arg: Vec<Value>, tmo: Value, no_parse: Vec<String> }
 
+    /// Sylvite's own: what a minion says or asks about the `remote` requisites of a job. It may be
+    /// repeated or dropped, and the answer may take seconds.
+    Rendezvous = "_rendezvous" { jid: Jid, message: Map }
+
     RevokeAuth = "revoke_auth" { preserve_minion_cache: bool }
     RegisterResources = "_register_resources" { resources: Value, resource_grains: Value }
     SyndicReturn = "_syndic_return" { load: Value }

@@ -1,5 +1,6 @@
 //! What a job on a minion asks of its master, besides files and pillar.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use value::{Map, Value};
@@ -38,6 +39,12 @@ pub trait Uplink: Send + Sync {
 
     /// Asks the master to delete this minion's key, and tells whether it did.
     fn revoke_key(&self, keep_cached_data: bool) -> Result<bool>;
+
+    /// Says or asks something about the `remote` requisites of the job `jid`. It tries once.
+    fn rendezvous(&self, jid: &str, message: Map, wait: Duration) -> Result<Value>;
+
+    /// The same master over a connection of its own, so that a slow request holds up no other.
+    fn another_line(&self) -> Arc<dyn Uplink>;
 }
 
 /// A change to this minion's own entries.

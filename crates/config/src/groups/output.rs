@@ -26,6 +26,8 @@ settings! {
         no_color: bool = false,
         /// A YAML file that maps colour names, such as `LIGHT_RED`, to terminal codes.
         color_theme: Option<PathBuf> = (),
+        /// On a terminal, shows what a state run is doing while it goes on.
+        live_progress: bool = true,
         /// Shows the escape character in what minions return as `?`.
         strip_colors: bool = true,
         /// How states are shown: `full`, `terse`, `mixed`, `changes` or `filter`. With `_id` after it,

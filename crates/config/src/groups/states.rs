@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use value::{Map, OneOrMany, Value};
 
 use crate::setting::settings;
@@ -39,5 +41,10 @@ settings! {
         /// For `*`, a state module or a state function, compound targets of which a minion must
         /// match one for such states to run.
         global_state_conditions: Map = (),
+        /// Seconds that a state waits for a `remote` requisite that has no `timeout` of its own.
+        remote_timeout: Duration = 3600,
+        /// Seconds after which the master takes a silent minion for dead, and fails the `remote`
+        /// requisites that wait for it.
+        remote_silence: Duration = 30,
     }
 }
