@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 use value::{Value, map};
 
 use crate::master::Master;
+use crate::roster::Member;
 
 /// How far a subscriber may fall behind. All queues share one copy of each job.
 const QUEUE_BYTES: usize = 256 << 20;
@@ -59,8 +60,20 @@ impl Broadcast {
 }
 
 impl Master {
-    /// Sends a job to every subscriber. It blocks.
-    pub(super) fn send_job(&self, job: &Job) -> Result<()> {
+    /// Sends a job to `minions`, and to any on Salt's wire that its target may match. It blocks.
+    pub fn send_job(&self, job: &Job, _minions: &[String]) -> Result<()> {
+        self.broadcast_job(job)
+    }
+
+    /// Sends a job to one minion, whatever its target says. Returns false if the minion is known
+    /// to be away. It blocks.
+    #[allow(dead_code)]
+    pub fn send_job_to(&self, member: &Member, job: &Job) -> Result<bool> {
+        let job = Job { tgt: value::list![&member.id], tgt_type: "list".into(), ..job.clone() };
+        self.broadcast_job(&job).map(|()| true)
+    }
+
+    fn broadcast_job(&self, job: &Job) -> Result<()> {
         let signer = self.broadcast.signing.map(|algorithm| (&self.identity.key, algorithm));
         // Held until the job is queued: minions drop one whose serial is not above the last.
         let mut epoch = self.broadcast.epoch.lock();

@@ -88,14 +88,14 @@ async fn try_publish(
     if pinned {
         (job.tgt, job.tgt_type) = (minions.as_slice().into(), "list".into());
     }
-    let jid = job.jid.clone();
+    let (jid, receivers) = (job.jid.clone(), minions.clone());
     let send = move |master: &Master| {
         if master.config.master.job_folders {
             job_folders::add(&master.config, &job.jid)?;
         }
         master.fire(format!("salt/job/{}/new", job.jid), announcement);
         master.fire(format!("salt/job/{}/publish", job.jid), job.to_load());
-        master.send_job(&job)
+        master.send_job(&job, &receivers)
     };
     master.work(Pool::Control, send).await?;
     Ok(PublishReply::Published { jid, minions, missing })

@@ -4,6 +4,7 @@ mod member;
 mod presence;
 mod sync;
 mod watch;
+mod whereabouts;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -19,6 +20,8 @@ pub use sync::{catch_up, follow_folders};
 use target::{Options, Target};
 use value::Value;
 pub use watch::Changes;
+#[allow(unused_imports)]
+pub use whereabouts::{Movement, Whereabouts};
 
 use self::watch::Watch;
 use crate::master::Master;

@@ -5,13 +5,23 @@ use std::net::IpAddr;
 
 use parking_lot::Mutex;
 use proto::MinionId;
+use tokio::sync::broadcast;
 
-use super::{Member, Roster};
+use super::{Member, Movement, Roster};
 
-#[derive(Default)]
+/// How far a listener may fall behind the arrivals and departures.
+const MOVEMENTS: usize = 1 << 14;
+
 pub struct Presence {
     /// How many connections to the publish port each address has.
     subscribers: Mutex<HashMap<IpAddr, usize>>,
+    movements: broadcast::Sender<Movement>,
+}
+
+impl Default for Presence {
+    fn default() -> Self {
+        Self { subscribers: Mutex::default(), movements: broadcast::Sender::new(MOVEMENTS) }
+    }
 }
 
 /// Counts one subscriber until it is dropped.
@@ -21,6 +31,17 @@ pub struct Attendance<'a> {
 }
 
 impl Presence {
+    /// Each arrival and departure of a native minion from now on. A listener that is told that it
+    /// has lagged should look at the whereabouts of all.
+    #[allow(dead_code)]
+    pub fn changes(&self) -> broadcast::Receiver<Movement> {
+        self.movements.subscribe()
+    }
+
+    pub fn has_subscriber_at(&self, address: IpAddr) -> bool {
+        self.subscribers.lock().contains_key(&address)
+    }
+
     pub fn attend(&self, address: IpAddr) -> Attendance<'_> {
         *self.subscribers.lock().entry(address).or_default() += 1;
         Attendance { presence: self, address }

@@ -8,6 +8,7 @@ use proto::message::Request;
 use proto::zmtp::{Endpoint, Limits, Requester};
 use proto::{Error, Jid};
 use tokio::sync::mpsc;
+use value::Value;
 
 use super::Input;
 use crate::identity::Identity;
@@ -74,6 +75,12 @@ impl Link {
         Ok(admission)
     }
 
+    /// Asks now, beside the queue, and returns the master's answer.
+    #[allow(dead_code)]
+    pub async fn ask(&self, request: &Request, patience: Duration) -> Result<Value, Denial> {
+        self.deliver(&mut None, request, patience).await
+    }
+
     /// Queues a request, and never waits.
     pub fn post(&self, request: Request, spool_as: Option<Jid>) {
         if let Err(refused) = self.outbox.try_send(Parcel(request, spool_as)) {
@@ -117,7 +124,8 @@ impl Link {
             match parcel {
                 None => line = None,
                 Some(parcel) => {
-                    if let Err(denial) = self.deliver(&mut line, &parcel.0).await {
+                    let patience = self.identity.config.link.return_retry_timer_max;
+                    if let Err(denial) = self.deliver(&mut line, &parcel.0, patience).await {
                         line = None;
                         self.give_up(parcel, &denial.to_string());
                     }
@@ -130,7 +138,8 @@ impl Link {
         &self,
         line: &mut Option<(Endpoint, Requester)>,
         request: &Request,
-    ) -> Result<(), Denial> {
+        patience: Duration,
+    ) -> Result<Value, Denial> {
         let admission = self.admission().ok_or(Error::Closed)?;
         let endpoint = &admission.credentials.endpoint;
         let (_, requester) =
@@ -139,7 +148,6 @@ impl Link {
                 None => line
                     .insert((endpoint.clone(), Requester::connect(endpoint, &self.limits).await?)),
             };
-        let patience = self.identity.config.link.return_retry_timer_max;
         match self.exchange(requester, &admission, request, patience).await {
             Err(Error::WrongKey) => {
                 let renewed = self.sign_in(endpoint).await?;
@@ -155,8 +163,8 @@ impl Link {
         admission: &Admission,
         request: &Request,
         patience: Duration,
-    ) -> proto::Result<()> {
+    ) -> proto::Result<Value> {
         let sent = self.identity.seal(&admission.credentials.session, request)?;
-        sent.open_reply(&requester.request(&sent.frame, patience).await?).map(drop)
+        sent.open_reply(&requester.request(&sent.frame, patience).await?)
     }
 }
