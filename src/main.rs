@@ -2,6 +2,10 @@
 //!
 //! This package reads command lines and plugs the other crates together; the work is theirs.
 
+// First, so that its macros hold in all the others.
+#[macro_use]
+mod streams;
+
 mod cli;
 mod commands;
 mod logging;

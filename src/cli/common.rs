@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use api::{Result, bail};
+use api::Result;
 use config::{Config, Role};
 use value::Map;
 
@@ -45,16 +45,4 @@ impl CommonFlags {
         logging::start(&config.logging)?;
         super::identity::with_id(config).map(Arc::new)
     }
-}
-
-/// Warns of each Salt setting that has no effect here, and fails on those that restrict access.
-/// The daemons and `salt-call` do so at start; the master's commands leave it to the master.
-pub fn check_settings(config: &Config) -> Result<()> {
-    let (restricting, others): (Vec<_>, Vec<_>) =
-        config.lacking().into_iter().partition(|setting| setting.restricts_access);
-    others.iter().for_each(|setting| tracing::warn!("{setting}"));
-    if !restricting.is_empty() {
-        bail!("{}", restricting.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
-    }
-    Ok(())
 }

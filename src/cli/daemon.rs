@@ -10,7 +10,7 @@ use sys::process::Identity;
 use sys::service::PidFile;
 use value::map;
 
-use super::{CommonFlags, Invocation, check_settings};
+use super::{CommonFlags, Invocation, check_settings, pidfile};
 
 #[derive(clap::Args)]
 pub struct DaemonFlags {
@@ -44,7 +44,7 @@ impl DaemonFlags {
         check_settings(&config)?;
         let path = &config.common.pidfile;
         let cannot = || format!("Cannot start the {}: {}", role.name(), path.display());
-        let pidfile = PidFile::claim(path).context(cannot)?;
+        let pidfile = pidfile::claim(path).context(cannot)?;
         Ok((config, pidfile))
     }
 

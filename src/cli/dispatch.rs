@@ -4,19 +4,14 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::invocation::{USAGE_ERROR, version};
-use super::{Invocation, say};
+use super::invocation::USAGE_ERROR;
+use super::{Command, Invocation, say, version};
 
-pub struct Command {
-    /// The subcommand of `sylvite`.
-    pub name: &'static str,
-    /// The name of a link through which the binary is this command.
-    pub salt_name: Option<&'static str>,
-    /// One line for `sylvite --help`. Commands that only the daemons run have none.
-    pub about: Option<&'static str>,
-    /// An error is printed as it is, and the exit code is 1.
-    pub run: fn(Invocation) -> api::Result<ExitCode>,
-}
+pub const EXAMPLES: &str = "Examples:
+  sylvite call --local test.ping
+  sylvite exec 'web*' state.apply test=True
+  sylvite link /usr/local/bin
+  sylvite call --help";
 
 pub fn dispatch(commands: &'static [Command], words: Vec<OsString>) -> ExitCode {
     let mut words = words.into_iter();
@@ -26,16 +21,24 @@ pub fn dispatch(commands: &'static [Command], words: Vec<OsString>) -> ExitCode 
         return run(command, program.into(), words.collect());
     }
     if program.starts_with("salt-") {
-        return refuse(&format!("Sylvite has no '{program}' command."));
+        let near = api::nearest(&program, commands.iter().filter_map(|command| command.salt_name));
+        let advice = near.map(|near| format!(" Did you mean '{near}'?")).unwrap_or_default();
+        return refuse(&format!("Sylvite has no '{program}' command.{advice}"));
     }
     let first = words.next().unwrap_or_default();
     let first = first.to_string_lossy();
-    if let Some(command) = commands.iter().find(|command| command.name == first) {
+    let named = |name: &str| commands.iter().find(|command| command.name == name);
+    if let Some(command) = named(&first) {
         return run(command, format!("sylvite {first}"), words.collect());
+    }
+    let topic = words.next().and_then(|word| named(word.to_str()?));
+    if let Some(command) = topic.filter(|command| first == "help" && command.about.is_some()) {
+        return run(command, format!("sylvite {}", command.name), vec!["--help".into()]);
     }
     match &*first {
         "-h" | "--help" | "help" => say(&help(commands)),
-        "-V" | "--version" => say(&format!("sylvite {}", version())),
+        "-V" | "--version" => say(&format!("sylvite {}", version::short())),
+        "--versions-report" => say(&version::report()),
         "" => return refuse(&help(commands)),
         typed => return refuse(&unknown(commands, typed)),
     }
@@ -55,7 +58,9 @@ fn refuse(message: &str) -> ExitCode {
 }
 
 fn unknown(commands: &[Command], typed: &str) -> String {
-    let advice = match api::nearest(typed, commands.iter().map(|command| command.name)) {
+    let by_salt_name = commands.iter().find(|command| command.salt_name == Some(typed));
+    let names = commands.iter().filter(|it| it.about.is_some()).map(|command| command.name);
+    let advice = match by_salt_name.map(|it| it.name).or_else(|| api::nearest(typed, names)) {
         Some(near) => format!("Did you mean '{near}'?"),
         None => "'sylvite --help' lists them.".into(),
     };
@@ -65,12 +70,12 @@ fn unknown(commands: &[Command], typed: &str) -> String {
 fn help(commands: &[Command]) -> String {
     let rows = commands.iter().filter_map(|command| {
         let salt_name = command.salt_name.unwrap_or_default();
-        Some(format!("  {:<8}{salt_name:<13}{}\n", command.name, command.about?))
+        Some(format!("  {:<10}{salt_name:<13}{}\n", command.name, command.about?))
     });
     format!(
         "{}\n\nUsage: sylvite COMMAND [ARGUMENTS]\n\nCommands:\n{}\n\
          Through a link with the name in the second column, the binary is that command.\n\
-         'sylvite COMMAND --help' describes each.",
+         'sylvite COMMAND --help' describes each.\n\n{EXAMPLES}",
         env!("CARGO_PKG_DESCRIPTION"),
         rows.collect::<String>(),
     )

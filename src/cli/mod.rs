@@ -1,20 +1,26 @@
 //! What every command shares: how it is chosen, its common flags and how it prints.
 
+mod command;
 mod common;
 mod daemon;
 mod dispatch;
 mod identity;
 mod invocation;
 mod login;
+mod pidfile;
 mod print;
 mod saltfile;
+mod settings;
 mod target;
+mod version;
 
-pub use common::{CommonFlags, check_settings};
+pub use command::{Command, flags_of};
+pub use common::CommonFlags;
 pub use daemon::{DaemonFlags, become_user, hand_over_log, named_user};
-pub use dispatch::{Command, dispatch};
+pub use dispatch::{EXAMPLES, dispatch};
 pub use identity::{remember_id, with_id};
 pub use invocation::Invocation;
 pub use login::LoginFlags;
 pub use print::{OutputFlags, Printer, say};
+pub use settings::check_settings;
 pub use target::TargetFlags;

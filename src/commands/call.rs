@@ -9,7 +9,8 @@ use minion::Caller;
 use value::{Map, Value, argument, map};
 
 use crate::cli::{
-    Command, CommonFlags, Invocation, OutputFlags, Printer, become_user, check_settings, named_user,
+    Command, CommonFlags, Invocation, OutputFlags, Printer, become_user, check_settings, flags_of,
+    named_user,
 };
 use crate::wiring;
 
@@ -17,6 +18,7 @@ pub const COMMAND: Command = Command {
     name: "call",
     salt_name: Some("salt-call"),
     about: Some("Run a function on this host, with or without a master"),
+    flags: flags_of::<Flags>,
     run,
 };
 

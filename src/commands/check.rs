@@ -9,13 +9,14 @@ use config::{Config, Role};
 use fileserver::LocalRoots;
 use value::{Map, Value, json, map, merge, yaml};
 
-use crate::cli::{Command, Invocation, say, with_id};
+use crate::cli::{Command, Invocation, flags_of, say, with_id};
 use crate::{logging, wiring};
 
 pub const COMMAND: Command = Command {
     name: "check",
     salt_name: None,
     about: Some("Find the mistakes in a state tree, and what it needs that Sylvite lacks"),
+    flags: flags_of::<Flags>,
     run,
 };
 

@@ -9,10 +9,15 @@ use client::{Client, login};
 use config::Role;
 
 use super::exec::no_match;
-use crate::cli::{Command, CommonFlags, Invocation, OutputFlags, Printer, TargetFlags};
+use crate::cli::{Command, CommonFlags, Invocation, OutputFlags, Printer, TargetFlags, flags_of};
 
-pub const COMMAND: Command =
-    Command { name: "cp", salt_name: Some("salt-cp"), about: Some("Copy files to minions"), run };
+pub const COMMAND: Command = Command {
+    name: "cp",
+    salt_name: Some("salt-cp"),
+    about: Some("Copy files to minions"),
+    flags: flags_of::<Flags>,
+    run,
+};
 
 /// Salt's exit code for a source that does not exist.
 const NO_SOURCE: u8 = 42;

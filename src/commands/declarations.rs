@@ -7,10 +7,11 @@ use api::{Builtins, Kind, Param, ParamKind, Result, Signature};
 use config::{Config, Group, Role, Setting};
 use value::{Map, Value, json, map};
 
-use crate::cli::{Command, Invocation, say};
+use crate::cli::{Command, Invocation, flags_of, say};
 use crate::wiring::BUILTINS;
 
-pub const COMMAND: Command = Command { name: "declarations", salt_name: None, about: None, run };
+pub const COMMAND: Command =
+    Command { name: "declarations", salt_name: None, about: None, flags: flags_of::<Flags>, run };
 
 /// Prints every built-in function and setting as JSON.
 #[derive(clap::Parser)]

@@ -6,21 +6,26 @@ use std::process::ExitCode;
 use ::lab::{Lab, Plan, Work};
 use api::Result;
 
-use crate::cli::{Command, Invocation};
+use crate::cli::{Command, Invocation, flags_of};
 
 pub const COMMAND: Command = Command {
     name: "lab",
     salt_name: None,
     about: Some("Try a state tree on a throwaway master and minions"),
+    flags: flags_of::<Flags>,
     run,
 };
+
+const EXAMPLES: &str = "Examples:
+  sylvite lab examples/webdb
+  sylvite lab --shell examples/webdb";
 
 /// Starts a master and the minions that DIR/lab.yaml lists, runs its commands, and cleans up.
 ///
 /// The daemons run as you, on free loopback ports, in a temporary folder. The minions are not
 /// isolated from this host: a state can change anything that you can.
 #[derive(clap::Parser)]
-#[command(after_help = "Example:\n  sylvite lab examples/webdb")]
+#[command(after_help = EXAMPLES)]
 struct Flags {
     /// The folder with lab.yaml, states/ and pillar/
     dir: PathBuf,

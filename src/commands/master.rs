@@ -10,18 +10,26 @@ use sys::account::User;
 use value::{Map, map};
 
 use super::runner_job;
-use crate::cli::{Command, DaemonFlags, Invocation, become_user, hand_over_log, named_user};
+use crate::cli::{
+    Command, DaemonFlags, Invocation, become_user, flags_of, hand_over_log, named_user,
+};
 use crate::wiring;
 
 pub const COMMAND: Command = Command {
     name: "master",
     salt_name: Some("salt-master"),
     about: Some("Run the master daemon, which serves minions and carries jobs"),
+    flags: flags_of::<Flags>,
     run,
 };
 
+const EXAMPLES: &str = "Examples:
+  salt-master -l info
+  salt-master --daemon --user salt";
+
 /// Accepts minions, serves them files and pillar, and carries jobs and events.
 #[derive(clap::Parser)]
+#[command(after_help = EXAMPLES)]
 struct Flags {
     #[command(flatten)]
     daemon: DaemonFlags,

@@ -8,7 +8,7 @@ use config::{Config, Role};
 use minion::{Ending, Order};
 
 use crate::cli::{
-    Command, DaemonFlags, Invocation, become_user, hand_over_log, named_user, remember_id,
+    Command, DaemonFlags, Invocation, become_user, flags_of, hand_over_log, named_user, remember_id,
 };
 use crate::{logging, wiring};
 
@@ -16,13 +16,25 @@ pub const COMMAND: Command = Command {
     name: "minion",
     salt_name: Some("salt-minion"),
     about: Some("Run the minion daemon, which carries out the master's jobs"),
+    flags: flags_of::<Flags>,
     run,
 };
 
-pub const WORKER: Command = Command { name: "minion-job", salt_name: None, about: None, run: work };
+pub const WORKER: Command = Command {
+    name: "minion-job",
+    salt_name: None,
+    about: None,
+    flags: clap::Command::default,
+    run: work,
+};
+
+const EXAMPLES: &str = "Examples:
+  salt-minion -l info
+  salt-minion --daemon -c /srv/test/etc/salt";
 
 /// Connects to the master and runs the jobs that target this host.
 #[derive(clap::Parser)]
+#[command(after_help = EXAMPLES)]
 struct Flags {
     #[command(flatten)]
     daemon: DaemonFlags,

@@ -5,8 +5,10 @@ mod check;
 mod cp;
 mod declarations;
 mod exec;
+mod generate;
 mod key;
 mod lab;
+mod link;
 mod master;
 mod minion;
 mod run;
@@ -21,8 +23,10 @@ pub const ALL: &[Command] = &[
     cp::COMMAND,
     exec::COMMAND,
     declarations::COMMAND,
+    generate::COMMAND,
     key::COMMAND,
     lab::COMMAND,
+    link::COMMAND,
     master::COMMAND,
     minion::COMMAND,
     minion::WORKER,

@@ -9,13 +9,16 @@ use config::{Config, Role};
 use runners::job::{self, Onlooker};
 use value::{Map, Value, argument, map};
 
-use crate::cli::{Command, CommonFlags, Invocation, LoginFlags, OutputFlags, Printer, say};
+use crate::cli::{
+    Command, CommonFlags, Invocation, LoginFlags, OutputFlags, Printer, flags_of, say,
+};
 use crate::wiring;
 
 pub const COMMAND: Command = Command {
     name: "run",
     salt_name: Some("salt-run"),
     about: Some("Run an orchestration or another runner on the master"),
+    flags: flags_of::<Flags>,
     run,
 };
 

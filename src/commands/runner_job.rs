@@ -13,10 +13,11 @@ use runners::job;
 use value::msgpack::{self, Strings};
 use value::{Map, Value, map};
 
-use crate::cli::{Command, CommonFlags, Invocation};
+use crate::cli::{Command, CommonFlags, Invocation, flags_of};
 use crate::wiring;
 
-pub const COMMAND: Command = Command { name: "runner-job", salt_name: None, about: None, run };
+pub const COMMAND: Command =
+    Command { name: "runner-job", salt_name: None, about: None, flags: flags_of::<Flags>, run };
 
 #[derive(clap::Parser)]
 struct Flags {

@@ -62,7 +62,7 @@ fn version(_: &Probe) -> Result<&'static str> {
     Ok(config::SALT_VERSION)
 }
 
-/// Returns the versions of Sylvite and of the system under it.
+/// Returns the versions of Sylvite and of the system under it, in all of Salt's sections.
 #[function("test.versions_information")]
 fn versions_information(cx: &Probe) -> Result<Map> {
     let words = |names: &[&str]| {
@@ -72,8 +72,12 @@ fn versions_information(cx: &Probe) -> Result<Map> {
     };
     Ok(map! {
         "Salt Version" => map! { "Salt" => config::SALT_VERSION, "Sylvite" => env!("CARGO_PKG_VERSION") },
+        "Python Version" => map! { "Python" => Value::Null },
+        "Dependency Versions" => map! {},
+        "Salt Package Information" => map! { "Package Type" => "sylvite" },
         "System Versions" => map! {
             "dist" => words(&["os", "osrelease", "oscodename"]).to_lowercase(),
+            "locale" => "utf-8",
             "machine" => words(&["cpuarch"]),
             "release" => words(&["kernelrelease"]),
             "system" => words(&["kernel"]),
@@ -85,12 +89,15 @@ fn versions_information(cx: &Probe) -> Result<Map> {
 /// Returns `test.versions_information` as text.
 #[function("test.versions_report")]
 fn versions_report(cx: &Probe) -> Result<String> {
-    let section = |(title, rows): (Value, Value)| {
-        let rows = rows.as_map().into_iter().flatten();
-        let rows: String = rows.map(|(name, version)| format!("{name:>14}: {version}\n")).collect();
-        format!("{title}:\n{rows}")
+    let row = |(name, version): (&Value, &Value)| match version {
+        Value::Null => format!("{name:>14}: Not Installed\n"),
+        version => format!("{name:>14}: {version}\n"),
     };
-    Ok(versions_information(cx)?.into_iter().map(section).collect::<Vec<_>>().join(" \n"))
+    let section = |(title, rows): (Value, Value)| {
+        let rows: String = rows.as_map().into_iter().flatten().map(row).collect();
+        format!("{title}:\n{rows} ")
+    };
+    Ok(versions_information(cx)?.into_iter().map(section).collect::<Vec<_>>().join("\n"))
 }
 
 /// Returns the setting `test.foo`.

@@ -14,13 +14,14 @@ use value::{Value, yaml};
 
 use self::flags::Flags;
 use self::report::Report;
-use crate::cli::{Command, Invocation, Printer, say};
+use crate::cli::{Command, Invocation, Printer, flags_of, say};
 use crate::wiring;
 
 pub const COMMAND: Command = Command {
     name: "exec",
     salt_name: Some("salt"),
     about: Some("Run a function on minions"),
+    flags: flags_of::<Flags>,
     run,
 };
 

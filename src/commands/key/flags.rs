@@ -7,9 +7,15 @@ use clap::Arg;
 
 use crate::cli::{CommonFlags, LoginFlags, OutputFlags};
 
+const EXAMPLES: &str = "Examples:
+  salt-key
+  salt-key --finger web1
+  salt-key --accept 'web*'
+  salt-key --yes --delete old1,old2";
+
 /// Manages minions' keys. Where a flag takes IDS, those are globs, separated by commas.
 #[derive(clap::Parser)]
-#[command(mut_args = free_letters)]
+#[command(after_help = EXAMPLES, mut_args = free_letters)]
 pub struct Flags {
     #[command(flatten)]
     pub action: Action,

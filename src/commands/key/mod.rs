@@ -11,13 +11,14 @@ use config::Role;
 use value::{Map, Value, map};
 
 use self::flags::Flags;
-use crate::cli::{Command, Invocation, Printer, become_user, named_user, say};
+use crate::cli::{Command, Invocation, Printer, become_user, flags_of, named_user, say};
 use crate::wiring;
 
 pub const COMMAND: Command = Command {
     name: "key",
     salt_name: Some("salt-key"),
     about: Some("List, accept, reject and delete minions' keys"),
+    flags: flags_of::<Flags>,
     run,
 };
 
