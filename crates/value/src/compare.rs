@@ -42,9 +42,19 @@ impl Number {
 }
 
 impl PartialEq for Value {
+    // Searching a map mostly compares text, and that much is worth inlining.
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Str(left), Self::Str(right)) => left == right,
+            (Self::Str(left), Self::Str(right)) => **left == **right,
+            _ => self.equals_other_than_text(other),
+        }
+    }
+}
+
+impl Value {
+    fn equals_other_than_text(&self, other: &Self) -> bool {
+        match (self, other) {
             (Self::Null, Self::Null) => true,
             (Self::Bytes(left), Self::Bytes(right)) => left == right,
             (Self::List(left), Self::List(right)) => left == right,

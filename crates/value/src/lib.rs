@@ -8,6 +8,7 @@ pub mod argument;
 pub mod base64;
 mod compare;
 mod convert;
+mod entries;
 mod from_value;
 pub mod json;
 pub mod lookup;
@@ -34,7 +35,7 @@ pub const MAX_DEPTH: usize = 200;
 macro_rules! map {
     () => { $crate::Map::new() };
     ($($key:expr => $value:expr),+ $(,)?) => {{
-        let mut map = $crate::Map::new();
+        let mut map = $crate::Map::with_capacity([$(stringify!($key)),+].len());
         $(map.insert($key, $value);)+
         map
     }};

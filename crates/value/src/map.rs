@@ -2,12 +2,16 @@
 
 use std::hash::Hash;
 use std::sync::Arc;
+use std::{iter, slice};
 
-use indexmap::{Equivalent, IndexMap};
+use indexmap::Equivalent;
 
 use crate::Value;
+use crate::entries::{Entries, Pair};
 
-type Entries = IndexMap<Value, Value, foldhash::fast::RandomState>;
+/// One part of each entry, in order.
+type View<'a, Part> = iter::Map<slice::Iter<'a, Pair>, fn(&'a Pair) -> Part>;
+type ViewMut<'a, Part> = iter::Map<slice::IterMut<'a, Pair>, fn(&'a mut Pair) -> Part>;
 
 /// What a map can be searched with: a `str`, a `String` or a [`Value`].
 pub trait Key: Hash + Equivalent<Value> {}
@@ -15,12 +19,14 @@ pub trait Key: Hash + Equivalent<Value> {}
 impl<T: Hash + Equivalent<Value> + ?Sized> Key for T {}
 
 impl Equivalent<Value> for str {
+    #[inline]
     fn equivalent(&self, key: &Value) -> bool {
         key.as_str() == Some(self)
     }
 }
 
 impl Equivalent<Value> for String {
+    #[inline]
     fn equivalent(&self, key: &Value) -> bool {
         key.as_str() == Some(self)
     }
@@ -29,7 +35,8 @@ impl Equivalent<Value> for String {
 /// Python's `dict`: insertion order is kept, and `1`, `1.0` and `True` are one key.
 #[derive(Clone, Default)]
 pub struct Map {
-    entries: Arc<Entries>,
+    /// `None` until the first write, so that an empty map costs nothing.
+    entries: Option<Arc<Entries>>,
     ordered: bool,
 }
 
@@ -39,8 +46,8 @@ impl Map {
     }
 
     pub fn with_capacity(capacity: usize) -> Self {
-        let entries = Entries::with_capacity_and_hasher(capacity, Default::default());
-        Self { entries: Arc::new(entries), ordered: false }
+        let entries = (capacity > 0).then(|| Arc::new(Entries::with_capacity(capacity)));
+        Self { entries, ordered: false }
     }
 
     /// Whether Salt would hold this as an `OrderedDict`. Every map keeps its order, but the YAML
@@ -56,15 +63,15 @@ impl Map {
     }
 
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.pairs().len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.pairs().is_empty()
     }
 
     pub fn get(&self, key: &(impl Key + ?Sized)) -> Option<&Value> {
-        self.entries.get(key)
+        Some(&self.pairs()[self.position(key)?].1)
     }
 
     /// The entry under `key`, if it is text.
@@ -73,16 +80,16 @@ impl Map {
     }
 
     pub fn get_mut(&mut self, key: &(impl Key + ?Sized)) -> Option<&mut Value> {
-        let index = self.entries.get_index_of(key)?;
-        Some(&mut self.entries_mut()[index])
+        let position = self.position(key)?;
+        Some(&mut self.entries_mut().pairs_mut()[position].1)
     }
 
     pub fn get_index(&self, index: usize) -> Option<(&Value, &Value)> {
-        self.entries.get_index(index)
+        self.pairs().get(index).map(|(key, value)| (key, value))
     }
 
     pub fn contains_key(&self, key: &(impl Key + ?Sized)) -> bool {
-        self.entries.contains_key(key)
+        self.position(key).is_some()
     }
 
     /// Sets an entry and returns the old value. A key that is already there keeps its place.
@@ -92,52 +99,67 @@ impl Map {
 
     /// Python's `setdefault`.
     pub fn get_or_insert(&mut self, key: impl Into<Value>, value: impl Into<Value>) -> &mut Value {
-        self.entries_mut().entry(key.into()).or_insert_with(|| value.into())
+        let (key, entries) = (key.into(), self.entries_mut());
+        let position = entries.position(&key).unwrap_or_else(|| entries.push(key, value.into()));
+        &mut entries.pairs_mut()[position].1
     }
 
     /// Removes an entry, keeping the order of the rest.
     pub fn remove(&mut self, key: &(impl Key + ?Sized)) -> Option<Value> {
-        let index = self.entries.get_index_of(key)?;
-        self.entries_mut().shift_remove_index(index).map(|(_, value)| value)
+        let position = self.position(key)?;
+        Some(self.entries_mut().remove(position))
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&Value, &mut Value) -> bool) {
-        self.entries_mut().retain(keep);
+    pub fn retain(&mut self, mut keep: impl FnMut(&Value, &mut Value) -> bool) {
+        self.entries_mut().rearrange(|pairs| pairs.retain_mut(|(key, value)| keep(key, value)));
     }
 
     /// Sorts by key as Python does. Keys that do not all compare leave the order as it is.
     pub fn sort_keys(&mut self) {
-        let Some((first, _)) = self.entries.first() else { return };
+        let Some((first, _)) = self.pairs().first() else { return };
         if self.keys().all(|key| key.partial_cmp(first).is_some()) {
-            self.entries_mut().sort_by(|left, _, right, _| left.total_cmp(right));
+            self.entries_mut().rearrange(|pairs| pairs.sort_by(|a, b| a.0.total_cmp(&b.0)));
         }
     }
 
-    pub fn iter(&self) -> indexmap::map::Iter<'_, Value, Value> {
-        self.entries.iter()
+    #[inline]
+    pub fn iter(&self) -> View<'_, (&Value, &Value)> {
+        self.pairs().iter().map(|(key, value)| (key, value))
     }
 
-    pub fn iter_mut(&mut self) -> indexmap::map::IterMut<'_, Value, Value> {
-        self.entries_mut().iter_mut()
+    pub fn iter_mut(&mut self) -> ViewMut<'_, (&Value, &mut Value)> {
+        self.entries_mut().pairs_mut().iter_mut().map(|(key, value)| (&*key, value))
     }
 
-    pub fn keys(&self) -> indexmap::map::Keys<'_, Value, Value> {
-        self.entries.keys()
+    #[inline]
+    pub fn keys(&self) -> View<'_, &Value> {
+        self.pairs().iter().map(|(key, _)| key)
     }
 
-    pub fn values(&self) -> indexmap::map::Values<'_, Value, Value> {
-        self.entries.values()
+    #[inline]
+    pub fn values(&self) -> View<'_, &Value> {
+        self.pairs().iter().map(|(_, value)| value)
+    }
+
+    #[inline]
+    fn pairs(&self) -> &[Pair] {
+        self.entries.as_deref().map_or(&[], Entries::pairs)
+    }
+
+    fn position(&self, key: &(impl Key + ?Sized)) -> Option<usize> {
+        self.entries.as_ref()?.position(key)
     }
 
     fn entries_mut(&mut self) -> &mut Entries {
-        Arc::make_mut(&mut self.entries)
+        Arc::make_mut(self.entries.get_or_insert_default())
     }
 }
 
 /// Order does not count, as in Python.
 impl PartialEq for Map {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.entries, &other.entries) || self.entries == other.entries
+        let has_all = || self.iter().all(|(key, value)| other.get(key) == Some(value));
+        std::ptr::eq(self.pairs(), other.pairs()) || (self.len() == other.len() && has_all())
     }
 }
 
@@ -145,8 +167,13 @@ impl Eq for Map {}
 
 impl<K: Into<Value>, V: Into<Value>> Extend<(K, V)> for Map {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
-        let entries = entries.into_iter().map(|(key, value)| (key.into(), value.into()));
-        self.entries_mut().extend(entries);
+        let mut more = entries.into_iter();
+        let Some(first) = more.next() else { return };
+        let entries = self.entries_mut();
+        entries.reserve(more.size_hint().0.saturating_add(1));
+        for (key, value) in iter::once(first).chain(more) {
+            entries.insert(key.into(), value.into());
+        }
     }
 }
 
@@ -160,17 +187,22 @@ impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Map {
 
 impl IntoIterator for Map {
     type Item = (Value, Value);
-    type IntoIter = indexmap::map::IntoIter<Value, Value>;
+    type IntoIter = std::vec::IntoIter<Self::Item>;
 
     fn into_iter(self) -> Self::IntoIter {
-        Arc::unwrap_or_clone(self.entries).into_iter()
+        let pairs = self.entries.map(|entries| match Arc::try_unwrap(entries) {
+            Ok(own) => own.into_pairs(),
+            Err(shared) => shared.pairs().to_vec(),
+        });
+        pairs.unwrap_or_default().into_iter()
     }
 }
 
 impl<'a> IntoIterator for &'a Map {
     type Item = (&'a Value, &'a Value);
-    type IntoIter = indexmap::map::Iter<'a, Value, Value>;
+    type IntoIter = View<'a, Self::Item>;
 
+    #[inline]
     fn into_iter(self) -> Self::IntoIter {
         self.iter()
     }
@@ -178,7 +210,34 @@ impl<'a> IntoIterator for &'a Map {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Value, map};
+    use indexmap::IndexMap;
+
+    use crate::{Map, Value, map};
+
+    #[test]
+    fn agrees_with_a_plain_ordered_map_at_every_size() {
+        for size in [3, 20, 200] {
+            let mut rng = fastrand::Rng::with_seed(size);
+            let (mut map, mut model) = (Map::new(), IndexMap::new());
+            for step in 0..2000 {
+                let (key, value) = (Value::from(rng.u64(..size)), Value::from(step));
+                match rng.u8(..40) {
+                    0 => {
+                        map.retain(|_, value| value.as_int().unwrap() % 7 > 0);
+                        model.retain(|_, value: &mut Value| value.as_int().unwrap() % 7 > 0);
+                    }
+                    1 => {
+                        map.sort_keys();
+                        model.sort_by(|left: &Value, _, right, _| left.total_cmp(right));
+                    }
+                    2..12 => assert_eq!(map.remove(&key), model.shift_remove(&key)),
+                    _ => assert_eq!(map.insert(&key, &value), model.insert(key, value)),
+                }
+                assert!(map.iter().eq(&model));
+            }
+            assert!(model.iter().all(|(key, value)| map.get(key) == Some(value)));
+        }
+    }
 
     #[test]
     fn numbers_that_are_equal_are_one_key() {

@@ -23,6 +23,7 @@ impl Default for Style<'_> {
 
 /// Wider indents are a mistake, and would only use up memory.
 const MAX_INDENT: usize = 256;
+const SPACES: &str = "                                ";
 
 /// `json.dumps(value)`.
 pub fn dump(value: &Value) -> String {
@@ -104,12 +105,23 @@ impl Writer<'_> {
         }
         if let Some(indent) = self.style.indent {
             self.out.push('\n');
-            self.out.extend(std::iter::repeat_n(' ', indent.min(MAX_INDENT) * depth));
+            let width = indent.min(MAX_INDENT) * depth;
+            (0..width / SPACES.len()).for_each(|_| self.out.push_str(SPACES));
+            self.out.push_str(&SPACES[..width % SPACES.len()]);
         }
     }
 
     fn string(&mut self, text: &str) {
         self.out.push('"');
+        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+        match text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+            true => self.out.push_str(text),
+            false => self.escaped(text),
+        }
+        self.out.push('"');
+    }
+
+    fn escaped(&mut self, text: &str) {
         for c in text.chars() {
             match c {
                 '"' | '\\' => self.out.extend(['\\', c]),
@@ -127,7 +139,6 @@ impl Writer<'_> {
                 }
             }
         }
-        self.out.push('"');
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::ErrorKind::{Composer, Constructor};
 use super::libyaml::{Event, Kind, Parser};
 use super::scalar::{Type, standard_tag, unknown_tag};
-use super::{Error, Mark};
+use super::{Error, Mark, quick};
 use crate::{MAX_DEPTH, Map, Value};
 
 /// How much aliases may add to a document, counting each node as 1 and text by its length over 64.
@@ -40,6 +40,10 @@ pub fn load_ordered(text: &str) -> Result<Value, Error> {
 }
 
 pub fn load_with(text: &str, options: Options) -> Result<Value, Error> {
+    quick::load(text, options).map_or_else(|| load_in_full(text, options), Ok)
+}
+
+pub(super) fn load_in_full(text: &str, options: Options) -> Result<Value, Error> {
     let parser = Parser::new(text);
     let mut loader =
         Loader { parser, options, anchors: HashMap::new(), size: 0, aliased: 0, deepest: 0 };

@@ -6,6 +6,7 @@ mod error;
 mod libyaml;
 mod load;
 mod locate;
+mod quick;
 mod scalar;
 
 pub use dump::{Flow, Style, dump, dump_bare};

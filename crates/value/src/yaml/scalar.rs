@@ -170,6 +170,9 @@ fn boolean(text: &str) -> Option<bool> {
 fn int(text: &str, rules: Rules) -> Option<i128> {
     // Salt reads `0644` as 644, so that a file's mode needs no quotes.
     let octal = rules == Rules::Stock || !text.starts_with('0');
+    if let (false, Ok(decimal)) = (text.starts_with(['0', '+', '-']), text.parse::<u64>()) {
+        return Some(decimal.into());
+    }
     let text = text.replace('_', "");
     let (negative, digits) = split_sign(&text);
     let number = match digits.as_bytes() {
