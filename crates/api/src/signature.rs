@@ -72,14 +72,18 @@ impl Signature {
 
     /// The parameters in order, with groups opened.
     pub fn parameters(&self) -> Vec<&'static Param> {
-        fn open(params: &'static [Param]) -> Vec<&'static Param> {
-            let members = |param: &'static Param| match param.kind {
-                ParamKind::Group(group) => open(group),
-                _ => vec![param],
-            };
-            params.iter().flat_map(members).collect()
+        fn open(params: &'static [Param], all: &mut Vec<&'static Param>) {
+            all.reserve(params.len());
+            for param in params {
+                match param.kind {
+                    ParamKind::Group(group) => open(group, all),
+                    _ => all.push(param),
+                }
+            }
         }
-        open(self.params)
+        let mut all = Vec::new();
+        open(self.params, &mut all);
+        all
     }
 
     /// The parameter that a keyword argument of this name would set.

@@ -87,6 +87,8 @@ requests! {
     EmptyDirList = "_file_list_emptydirs" { saltenv: String, prefix: Option<String> }
     SymlinkList = "_symlink_list" { saltenv: String, prefix: Option<String> }
     FileHash = "_file_hash" { path: String, saltenv: String }
+    /// Sylvite's own: what `FileHash` gives for each of `paths`, as a list.
+    FileHashes = "_file_hashes" { paths: Vec<String>, saltenv: String }
     FileFind = "_file_find" { path: String, saltenv: String }
     FileHashAndStat = "_file_hash_and_stat" { path: String, saltenv: String }
     /// One chunk, from the offset `loc`.

@@ -38,6 +38,13 @@ pub trait Files: Send + Sync {
 
     /// A file's permission bits on the server.
     fn mode(&self, saltenv: &str, path: &str) -> Result<Option<u32>>;
+
+    /// Names the files that will be fetched next, in order, each after its environment. From here
+    /// on, a server that is far away may be asked about several at once, and not again about one.
+    fn expect(&self, _files: &mut dyn Iterator<Item = (&str, String)>) {}
+
+    /// Says that something has happened that may have changed the server's files.
+    fn doubt(&self) {}
 }
 
 impl Files for Absent {

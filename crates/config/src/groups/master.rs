@@ -27,6 +27,9 @@ settings! {
         max_open_files: u64 = 100_000,
         /// The seconds between rounds of upkeep: trimming the history, and presence events.
         loop_interval: Duration = 60,
+        /// With `enabled: True` and `exporter: prometheus`, serves metrics at the `host` and `port`
+        /// under `prometheus`, which are 127.0.0.1 and 9464 unless given.
+        metrics: Map = map! {},
         /// Makes the master's folders at start, and gives them to `user`.
         verify_env: bool = true,
         /// Puts a topic before each job, for minions that have the same setting.
