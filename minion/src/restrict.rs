@@ -70,6 +70,14 @@ impl Source for Restricted {
         all.retain(|signature| forbidden_by(&self.rules, kind, signature.name).is_none());
         all
     }
+
+    fn is_custom(&self, cx: &Probe, kind: Kind, name: &str) -> bool {
+        self.inner.is_custom(cx, kind, name)
+    }
+
+    fn reload(&self, cx: &Probe) {
+        self.inner.reload(cx);
+    }
 }
 
 #[cfg(test)]

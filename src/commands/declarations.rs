@@ -45,6 +45,7 @@ fn function(signature: &Signature) -> Map {
 
 fn parameter(param: &Param) -> Map {
     let (kind, default) = match param.kind {
+        ParamKind::Defaulted(default) => ("optional", Some(format!("{default:?}"))),
         ParamKind::Optional { default } => ("optional", Some(format!("{:?}", default()))),
         ParamKind::Required => ("required", None),
         ParamKind::Rest => ("rest", None),

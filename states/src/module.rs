@@ -164,6 +164,7 @@ fn arguments_by_signature(signature: &Signature, mut given: Map) -> Result<Args>
         let key = if PREFIXED.contains(&name) { format!("m_{name}") } else { name.into() };
         match (parameter.kind, given.remove(&key)) {
             (ParamKind::Required, None) => missing.push(key),
+            (ParamKind::Defaulted(default), None) => leading.push(default.clone()),
             (ParamKind::Optional { default }, None) => leading.push(default()),
             (_, None) => {}
             (ParamKind::Keywords, Some(more)) => drop(given.insert("kwargs", more)),

@@ -5,12 +5,21 @@ use std::sync::Arc;
 use crate::{Callable, Error, ErrorKind, Module, Probe, Result, Signature};
 
 /// Salt's separate namespaces: `cmd.run` is both a function and a state.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     Module,
     State,
     Runner,
     Wheel,
+    /// `NAME.ext_pillar(minion_id, pillar, …)` gives a map to merge over the pillar. If it has also
+    /// edited that pillar, it gives a tuple of the edited pillar and the map.
+    Pillar,
+    /// `NAME.returner(ret)` is given a job's return.
+    Returner,
+    /// `NAME.beacon(config)` gives a list of events, and `NAME.validate(config)` a verdict.
+    Beacon,
+    /// `NAME.render(input, …)` is a step of a renderer pipe, or a template engine.
+    Renderer,
 }
 
 pub enum Lookup {
@@ -28,6 +37,14 @@ pub trait Source: Send + Sync {
 
     /// Everything it has of this kind, whether or not this host can use it.
     fn list(&self, cx: &Probe, kind: Kind) -> Vec<Signature>;
+
+    /// Whether looking for this name would run users' code, which a daemon leaves to a worker.
+    fn is_custom(&self, _cx: &Probe, _kind: Kind, _name: &str) -> bool {
+        false
+    }
+
+    /// Forgets what it has loaded, since the modules or what they need may have changed.
+    fn reload(&self, _cx: &Probe) {}
 }
 
 /// The tables that are compiled in.
@@ -100,6 +117,16 @@ impl Registry {
         let mut all = self.list(cx, kind);
         all.retain(|it| matches!(self.lookup(cx, kind, it.name), Lookup::Found(_)));
         all
+    }
+
+    /// See [`Source::is_custom`].
+    pub fn is_custom(&self, cx: &Probe, kind: Kind, name: &str) -> bool {
+        self.0.iter().any(|source| source.is_custom(cx, kind, name))
+    }
+
+    /// See [`Source::reload`].
+    pub fn reload(&self, cx: &Probe) {
+        self.0.iter().for_each(|source| source.reload(cx));
     }
 
     pub fn nearest(&self, cx: &Probe, kind: Kind, typed: &str) -> Option<&'static str> {

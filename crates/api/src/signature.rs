@@ -31,6 +31,8 @@ pub enum ParamKind {
     Optional {
         default: fn() -> Value,
     },
+    /// Optional, with a default that was not known at compile time.
+    Defaulted(&'static Value),
     /// Python's `*args`.
     Rest,
     /// Python's `**kwargs`.
@@ -54,6 +56,7 @@ impl Signature {
         let shown = |param: &Param| match param.kind {
             ParamKind::Required => Some(param.name.to_string()),
             ParamKind::Optional { default } => Some(format!("{}={:?}", param.name, default())),
+            ParamKind::Defaulted(default) => Some(format!("{}={default:?}", param.name)),
             ParamKind::Rest => Some(format!("*{}", param.name)),
             ParamKind::Keywords => Some("**kwargs".into()),
             _ => None,

@@ -25,7 +25,8 @@ impl Role {
 }
 
 /// Settings whose paths are under `root_dir`, even when they are written as absolute.
-const ROOTED: &[&str] = &["pki_dir", "cachedir", "sock_dir", "pidfile", "log_file"];
+const ROOTED: &[&str] =
+    &["pki_dir", "cachedir", "sock_dir", "pidfile", "log_file", "extension_modules"];
 
 macro_rules! config {
     ($($field:ident: $group:ident,)+) => {
@@ -66,6 +67,7 @@ config! {
     grains: Grains,
     pillar: Pillar,
     system: System,
+    python: Python,
     minion: Minion,
     link: Link,
     minion_jobs: MinionJobs,

@@ -43,6 +43,14 @@ impl<T: Into<Value>> DefaultFor for ByRole<T> {
     }
 }
 
+/// The name of a setting whose field is a raw identifier, as `r#return` is.
+pub(crate) const fn unescaped(field: &'static str) -> &'static str {
+    match field.as_bytes() {
+        [b'r', b'#', ..] => field.split_at(2).1,
+        _ => field,
+    }
+}
+
 /// Reads one setting. A key with nothing after it means the default where the type cannot be empty.
 pub(crate) fn read<T: FromValue>(
     given: &Map,
@@ -81,7 +89,7 @@ macro_rules! settings {
                 doc: concat!($($doc),+),
                 roles: &[$($crate::Role::$role),+],
                 settings: &[$($crate::Setting {
-                    name: stringify!($field),
+                    name: $crate::setting::unescaped(stringify!($field)),
                     doc: concat!($($field_doc),+),
                     default: |role| $crate::setting::DefaultFor::default_for($default, role),
                 }),*],
@@ -92,7 +100,7 @@ macro_rules! settings {
                 let none = value::Map::new();
                 let given = if Self::GROUP.roles.contains(&role) { given } else { &none };
                 Ok(Self {
-                    $($field: $crate::setting::read(given, stringify!($field), || {
+                    $($field: $crate::setting::read(given, $crate::setting::unescaped(stringify!($field)), || {
                         $crate::setting::DefaultFor::default_for($default, role)
                     })?,)*
                 })

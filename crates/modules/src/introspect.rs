@@ -50,9 +50,10 @@ pub const MODULE: Module = Module::new("sys", &[
     RELOAD_MODULES,
 ]);
 
-/// Returns `True`. Every job looks its functions up afresh, so there is nothing to reload.
+/// Imports custom modules anew for the rest of this job. Every job begins by doing so anyway.
 #[function("sys.reload_modules")]
-fn reload_modules(_: &Probe) -> Result<bool> {
+fn reload_modules(cx: &Probe) -> Result<bool> {
+    cx.registry().reload(cx);
     Ok(true)
 }
 
@@ -74,6 +75,10 @@ fn arguments(signature: &Signature) -> Map {
             ParamKind::Optional { default } => {
                 names.push(param.name);
                 defaults.push(default());
+            }
+            ParamKind::Defaulted(default) => {
+                names.push(param.name);
+                defaults.push(default.clone());
             }
             ParamKind::Rest => rest = true,
             _ => {}

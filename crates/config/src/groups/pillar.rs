@@ -21,8 +21,10 @@ settings! {
         pillar_safe_render_error: bool = true,
         /// Whether every minion's pillar holds the master's settings, under `master`.
         pillar_opts: bool = false,
-        /// External sources of pillar. Sylvite has none, so each one listed is a pillar error.
+        /// External sources of pillar, each as its name with its arguments.
         ext_pillar: Vec<Value> = (),
+        /// Whether they are merged before the pillar files, which can then read and override them.
+        ext_pillar_first: bool = false,
         /// The sources in `ext_pillar` to leave out.
         exclude_ext_pillar: Vec<String> = (),
         /// Whether merging joins lists, in place of replacing them.
