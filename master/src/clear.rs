@@ -62,6 +62,7 @@ async fn dispatch(
             made.map_or_else(|_| "".into(), Value::from)
         }
         ClearRequest::GetToken { token } => access::get_token(master, token).await?.into(),
+        ClearRequest::Republish { .. } | ClearRequest::Fates { .. } => Map::new().into(),
         ClearRequest::Ping { load } => load.into(),
     })
 }

@@ -20,6 +20,7 @@ mod signature;
 mod state;
 #[cfg(test)]
 mod tests;
+mod watchers;
 
 pub use args::Args;
 pub use bind::{Binder, FromArgs};
@@ -35,3 +36,4 @@ pub use signature::{Param, ParamKind, Signature};
 pub use state::{Action, Outcome, Plan, State, states_succeeded};
 #[doc(hidden)]
 pub use value::Value as __Value;
+pub use watchers::{FinishedState, StateWatchers};

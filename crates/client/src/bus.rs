@@ -14,6 +14,14 @@ pub struct Listener {
     backoff: Backoff,
 }
 
+pub enum Heard {
+    Event(Event),
+    /// The deadline has come.
+    Nothing,
+    /// The bus has closed, and whatever is fired until it is joined again will be missed.
+    Lost,
+}
+
 impl Listener {
     pub fn connect(sockets: Sockets) -> Result<Self> {
         let reader = Reader::connect(&sockets).map_err(|error| explain(&sockets, &error))?;
@@ -26,37 +34,44 @@ impl Listener {
         Self { sockets, reader: None, backoff }
     }
 
-    /// The next event whose tag is wanted, or `None` at the deadline.
-    pub fn next_matching(
-        &mut self,
-        wanted: &dyn Fn(&str) -> bool,
-        deadline: Option<Instant>,
-    ) -> Option<Event> {
-        loop {
-            if let Some(reader) = &mut self.reader {
-                match reader.next_matching(wanted, deadline) {
-                    Ok(event) => return event,
-                    Err(error) => {
-                        tracing::warn!("Lost the master's event bus, and waiting for it: {error}")
-                    }
-                }
+    /// Waits for the next event whose tag is wanted.
+    pub fn hear(&mut self, wanted: &dyn Fn(&str) -> bool, deadline: Option<Instant>) -> Heard {
+        let Some(reader) = &mut self.reader else { return Heard::Lost };
+        match reader.next_matching(wanted, deadline) {
+            Ok(event) => event.map_or(Heard::Nothing, Heard::Event),
+            Err(error) => {
+                tracing::warn!("Lost the master's event bus: {error}");
+                self.reader = None;
                 self.backoff.reset();
+                Heard::Lost
             }
-            self.reader = None;
+        }
+    }
+
+    /// Waits for the bus to open again, and tells whether it did before the deadline.
+    pub fn rejoin(&mut self, deadline: Option<Instant>) -> bool {
+        while self.reader.is_none() {
             let left =
                 deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
             if left.is_zero() {
-                return None;
+                return false;
             }
             std::thread::sleep(self.backoff.pause().min(left));
             self.reader = Reader::connect(&self.sockets).ok();
         }
+        true
     }
 }
 
 impl Events for Listener {
     fn next(&mut self, deadline: Option<Instant>) -> Result<Option<(String, Map)>> {
-        Ok(self.next_matching(&|_| true, deadline).map(|event| (event.tag, event.data)))
+        loop {
+            match self.hear(&|_| true, deadline) {
+                Heard::Event(event) => return Ok(Some((event.tag, event.data))),
+                Heard::Lost if self.rejoin(deadline) => {}
+                Heard::Lost | Heard::Nothing => return Ok(None),
+            }
+        }
     }
 }
 

@@ -1,17 +1,18 @@
 //! One user's line to the master on this host.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use api::{Args, Context, Error, Events, Fleet, Order, Progress, Result, bail};
+use api::{Args, Context, Error, Events, Fate, Fleet, Order, Progress, Result, bail};
 use config::Config;
 use parking_lot::Mutex;
-use proto::Jid;
 use proto::event::{Event, Reader, Sockets, Writer};
-use proto::message::{ClearRequest, Credentials, Publish, PublishReply};
+use proto::message::{ClearRequest, Credentials};
 use proto::zmtp::{self, Endpoint, Limits};
 use value::{Map, Value, map};
 
-use crate::bus::{self, Listener};
+use crate::bus::{self, Heard, Listener};
 use crate::follow::{self, Follower};
 use crate::login;
 
@@ -20,19 +21,21 @@ pub struct Client {
     pub(crate) config: Arc<Config>,
     /// Without any, those at hand are read for each request: a master makes new keys as it starts.
     credentials: Option<Credentials>,
-    user: String,
+    pub(crate) user: String,
     requests: Mutex<zmtp::Client>,
     /// Kept open, because only one connection keeps events in order.
     writer: Mutex<Option<Writer>>,
 }
 
-/// A job that the master has published.
-pub(crate) struct Sent {
-    pub jid: String,
-    pub minions: Vec<String>,
-    /// Names in a list target that no accepted minion has.
-    pub missing: Vec<String>,
+/// Why a request got no reply.
+pub(crate) enum Trouble {
+    Unsent(proto::Error),
+    /// The master may have acted on it.
+    Unanswered(proto::Error),
 }
+
+/// Makes a request with the credentials that hold once the master has been reached.
+type Asking<'a> = dyn Fn(Credentials) -> ClearRequest + 'a;
 
 impl Client {
     /// `user` is who the jobs are recorded for. The master believes that only of its own key.
@@ -55,8 +58,8 @@ impl Client {
 
     /// Logs in with the client's password, and gives the token's record.
     pub fn make_token(&self, options: Map) -> Result<Map> {
-        let reply =
-            self.ask(&ClearRequest::MakeToken { load: options, credentials: self.credentials() })?;
+        let reply = self
+            .ask(&|credentials| ClearRequest::MakeToken { load: options.clone(), credentials })?;
         let record = reply.as_map().filter(|record| record.contains_key("token"));
         record.cloned().context(|| "Authentication error occurred. The master gave no token.")
     }
@@ -64,10 +67,10 @@ impl Client {
     /// Has the master start a runner for this user, and gives its job's id.
     pub fn start_runner(&self, fun: &str, arg: Vec<Value>, kwarg: Map) -> Result<String> {
         let load = map! { "arg" => arg, "kwarg" => kwarg };
-        let reply = self.ask(&ClearRequest::Runner {
+        let reply = self.ask(&|credentials| ClearRequest::Runner {
             fun: fun.into(),
-            load,
-            credentials: self.credentials(),
+            load: load.clone(),
+            credentials,
         })?;
         if let Some(error) = reply.get("error") {
             bail!("{}", error.get("message").unwrap_or(error));
@@ -78,48 +81,13 @@ impl Client {
     /// Has the master run a runner for this user, and gives the data of its `ret` event.
     pub fn run_runner(&self, fun: &str, arg: Vec<Value>, kwarg: Map) -> Result<Map> {
         let mut listener = self.listener()?;
-        let tag = format!("salt/run/{}/ret", self.start_runner(fun, arg, kwarg)?);
-        let event = listener.next_matching(&|heard| heard == tag, None);
-        event.map(|event| event.data).context(|| "The runner did not return")
-    }
-
-    /// `None` if no minion matches.
-    pub(crate) fn publish(&self, order: &Order) -> Result<Option<Sent>> {
-        let (tgt, tgt_type) = self.target(order)?;
-        let publish = Publish {
-            tgt,
-            tgt_type,
-            fun: order.fun.clone(),
-            arg: order.arg.clone(),
-            ret: order.returners.clone(),
-            jid: (!order.jid.is_empty()).then(|| Jid::new(&order.jid)).transpose()?,
-            user: Some(self.user.clone()),
-            kwargs: order.options.clone(),
-            to: order.timeout.unwrap_or(self.config.client.timeout).as_secs().into(),
-        };
-        let reply =
-            self.ask(&ClearRequest::Publish { publish, credentials: self.credentials() })?;
-        match PublishReply::parse(reply)? {
-            PublishReply::Published { jid, minions, missing } if !minions.is_empty() => {
-                Ok(Some(Sent { jid: jid.to_string(), minions, missing }))
+        let jid = self.start_runner(fun, arg, kwarg)?;
+        let tag = format!("salt/run/{jid}/ret");
+        match listener.hear(&|heard| heard == tag, None) {
+            Heard::Event(event) => Ok(event.data),
+            Heard::Nothing | Heard::Lost => {
+                bail!("The master is not responding. It stopped before runner job {jid} returned.")
             }
-            PublishReply::Published { .. } | PublishReply::NoMatch { .. } => Ok(None),
-            PublishReply::Refused { message, .. } => Err(Error::new(message)),
-        }
-    }
-
-    /// To the master a malformed target merely matches nothing, so it is checked here.
-    fn target(&self, order: &Order) -> Result<(Value, String)> {
-        let nodegroups = Some(&self.config.common.nodegroups);
-        let options = target::Options { delimiter: order.options.get_str("delimiter"), nodegroups };
-        let sendable = target::Target::parse(&order.tgt, &order.tgt_type, &options)
-            .and_then(|_| target::without_nodegroups(&order.tgt, &order.tgt_type, &options));
-        match sendable {
-            Ok((tgt, tgt_type)) => Ok((tgt, tgt_type.into())),
-            Err(target::Error::UnknownNodegroup(name)) => {
-                bail!("Node group {name} unavailable in {}", self.config.file.display())
-            }
-            Err(error) => Err(error.into()),
         }
     }
 
@@ -133,15 +101,24 @@ impl Client {
         })
     }
 
-    /// A request is sent once: a job that seemed lost may have run.
-    fn ask(&self, request: &ClearRequest) -> Result<Value> {
+    /// Sends a request once.
+    pub(crate) fn ask(&self, request: &Asking<'_>) -> Result<Value> {
+        self.try_ask(request, self.config.client.publish_timeout).map_err(|it| self.explain(it))
+    }
+
+    pub(crate) fn try_ask(&self, request: &Asking<'_>, wait: Duration) -> Result<Value, Trouble> {
         let mut link = self.requests.lock();
-        let place = format!("{}:{}", link.endpoint().host, link.endpoint().port);
-        link.connect()
-            .context(|| format!("The master is not responding. Nothing was sent to {place}"))?;
-        request.send(&mut link, self.config.client.publish_timeout).context(|| {
-            format!("The master is not responding. It may yet act on the request sent to {place}")
-        })
+        link.connect().map_err(Trouble::Unsent)?;
+        request(self.credentials()).send(&mut link, wait).map_err(Trouble::Unanswered)
+    }
+
+    pub(crate) fn explain(&self, trouble: Trouble) -> Error {
+        let Endpoint { host, port } = self.requests.lock().endpoint().clone();
+        let (outcome, error) = match trouble {
+            Trouble::Unsent(error) => ("Nothing was sent", error),
+            Trouble::Unanswered(error) => ("It may yet act on the request sent", error),
+        };
+        Error::new(format!("The master is not responding. {outcome} to {host}:{port}: {error}"))
     }
 
     fn credentials(&self) -> Credentials {
@@ -157,7 +134,7 @@ impl Fleet for Client {
     fn wheel(&self, fun: &str, args: Args) -> Result<Value> {
         let load = map! { "arg" => args.positional, "kwarg" => args.named, "user" => &self.user };
         let request =
-            ClearRequest::Wheel { fun: fun.into(), load, credentials: self.credentials() };
+            |credentials| ClearRequest::Wheel { fun: fun.into(), load: load.clone(), credentials };
         let reply = self.ask(&request)?;
         if let Some(error) = reply.get("error") {
             bail!("{}", error.get("message").unwrap_or(error));
@@ -178,6 +155,10 @@ impl Fleet for Client {
     fn run(&self, order: &Order, report: &mut dyn FnMut(Progress)) -> Result<()> {
         let Some(order) = follow::narrowed(self, order)? else { return Ok(()) };
         Follower::new(self, order, report)?.run()
+    }
+
+    fn fates(&self, jid: &str) -> Result<BTreeMap<String, Fate>> {
+        self.fates_of(jid, &[])
     }
 
     fn listen(&self) -> Result<Box<dyn Events>> {

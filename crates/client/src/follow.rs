@@ -1,17 +1,20 @@
 //! Carries one job through: sends it, hears the returns, and asks after silent minions.
 
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
-use api::{Answer, Args, Batch, Fleet, Order, Progress, Result};
+use api::{Answer, Args, Batch, Fate, Fleet, Order, Progress, Result, Status};
 use proto::event::Event;
-use value::Value;
+use proto::message::DELIVER_WITHIN;
+use value::{Map, Value};
 
-use crate::Client;
 use crate::batch::Rota;
-use crate::bus::Listener;
+use crate::bus::{Heard, Listener};
 use crate::watch::{Due, Patience, Watch};
+use crate::{Client, fates};
 
 const FIND_JOB: &str = "saltutil.find_job";
+const UNDELIVERED: &str = "/undelivered";
 
 /// However late we are, as after a pager has held up the output, what has arrived meanwhile is
 /// read before any minion is called silent.
@@ -43,6 +46,10 @@ fn to_list(order: &Order, minions: &[String]) -> Order {
     Order { tgt: minions.into(), tgt_type: "list".into(), ..order.clone() }
 }
 
+fn without_key() -> Fate {
+    Fate::new(Status::NotRun, "The job was not run: no accepted minion has this name.")
+}
+
 pub struct Follower<'a> {
     client: &'a Client,
     /// Once it has been sent, with its `jid`: all of a batch is one job.
@@ -51,6 +58,10 @@ pub struct Follower<'a> {
     listener: Listener,
     watch: Watch,
     rota: Option<Rota>,
+    /// Whether the last question after silent minions went out.
+    could_ask: bool,
+    /// Those that have been waited for again on the master's word alone.
+    reprieved: HashSet<String>,
 }
 
 impl<'a> Follower<'a> {
@@ -64,7 +75,8 @@ impl<'a> Follower<'a> {
         let timeout = order.timeout.unwrap_or(settings.timeout);
         let reply = order.gather_job_timeout.unwrap_or(settings.gather_job_timeout).max(LAST_LOOK);
         let watch = Watch::new(Patience { timeout, reply });
-        Ok(Self { client, order, report, listener: client.listener()?, watch, rota: None })
+        let (listener, reprieved) = (client.listener()?, HashSet::new());
+        Ok(Self { client, order, report, listener, watch, rota: None, could_ask: true, reprieved })
     }
 
     pub fn run(mut self) -> Result<()> {
@@ -74,24 +86,25 @@ impl<'a> Follower<'a> {
             None => unknown = self.send(&self.order.clone())?,
         }
         while let Some(deadline) = self.next_deadline()? {
-            let is_return = |tag: &str| tag.starts_with("salt/job/") && tag.contains("/ret/");
-            match self
-                .listener
-                .next_matching(&is_return, Some(deadline.max(Instant::now() + LAST_LOOK)))
-            {
-                Some(event) => self.hear(event),
-                None => self.act_on_silence(),
+            let is_news = |tag: &str| {
+                tag.starts_with("salt/job/")
+                    && (tag.contains("/ret/") || tag.ends_with(UNDELIVERED))
+            };
+            match self.listener.hear(&is_news, Some(deadline.max(Instant::now() + LAST_LOOK))) {
+                Heard::Event(event) => self.hear(event),
+                Heard::Nothing => self.act_on_silence(),
+                Heard::Lost => self.outlast_restart(deadline),
             }
         }
-        unknown.into_iter().for_each(|minion| self.give_up(minion));
+        unknown.into_iter().for_each(|minion| self.give_up(minion, without_key()));
         Ok(())
     }
 
     /// A batch is made of the minions that answer a ping.
     fn muster(&mut self, batch: Batch) -> Result<Rota> {
         let gathered = self.client.gather(&question(&self.order, "test.ping", &Args::new()))?;
-        for minion in gathered.absent {
-            (self.report)(Progress::Unreachable { minion });
+        for (minion, fate) in gathered.fates {
+            (self.report)(Progress::Unreachable { minion, fate });
         }
         Ok(Rota::new(batch, gathered.answers.into_keys().collect()))
     }
@@ -114,7 +127,7 @@ impl<'a> Follower<'a> {
             // One whose key has been deleted since the ping must not keep its place.
             for minion in starting {
                 if !self.watch.knows(&minion) {
-                    self.give_up(minion);
+                    self.give_up(minion, without_key());
                 }
             }
         }
@@ -122,44 +135,124 @@ impl<'a> Follower<'a> {
         Ok(self.watch.deadline().into_iter().chain(opening).min())
     }
 
-    fn hear(&mut self, Event { tag, mut data }: Event) {
-        let parts = tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once("/ret/"));
-        let (Some((jid, minion)), Some(value)) = (parts, data.remove("return")) else { return };
+    fn hear(&mut self, Event { tag, data }: Event) {
+        let Some(rest) = tag.strip_prefix("salt/job/") else { return };
+        if let Some((jid, minion)) = rest.split_once("/ret/") {
+            self.hear_return(jid, minion, data);
+        } else if rest.strip_suffix(UNDELIVERED) == Some(&self.order.jid) {
+            let told = data.get("fates").and_then(Value::as_map).map(fates::read);
+            told.into_iter().flatten().for_each(|(minion, fate)| self.settle(minion, fate));
+        }
+    }
+
+    fn hear_return(&mut self, jid: &str, minion: &str, data: Map) {
+        let Some(value) = data.get("return") else { return };
         if jid != self.order.jid {
             let is_ours = value.get("jid").and_then(Value::as_str) == Some(&self.order.jid);
-            if is_ours && data.get_str("fun") == Some(FIND_JOB) {
-                self.watch.at_work(minion, Instant::now());
+            let is_at_work = is_ours && data.get_str("fun") == Some(FIND_JOB);
+            if is_at_work && self.watch.at_work(minion, Instant::now()) {
+                (self.report)(Progress::AtWork { minion: minion.into() });
             }
         } else if self.watch.returned(minion) {
-            let (retcode, outputter) =
-                (data.remove("retcode").into(), data.get_str("out").map(Into::into));
-            let answer =
-                Answer { minion: minion.into(), jid: jid.into(), value, retcode, outputter };
-            let failed = answer.code() != 0;
-            (self.report)(Progress::Answered(answer));
-            self.free_place(minion, failed);
+            self.pass_on(fates::answer(jid, minion, data));
         }
+    }
+
+    fn pass_on(&mut self, answer: Answer) {
+        let (minion, failed) = (answer.minion.clone(), answer.code() != 0);
+        (self.report)(Progress::Answered(answer));
+        self.free_place(&minion, failed);
+    }
+
+    /// Returns that were stored while the bus was closed have to be fetched.
+    fn outlast_restart(&mut self, deadline: Instant) {
+        let patience = Instant::now() + self.client.config.client.publish_timeout;
+        let (is_back, awaited) =
+            (self.listener.rejoin(Some(deadline.max(patience))), self.watch.awaited());
+        if !is_back {
+            let fate = Fate::new(Status::Unknown, "The master is not responding.");
+            return awaited.into_iter().for_each(|minion| self.settle(minion, fate.clone()));
+        }
+        self.watch.renew(Instant::now());
+        let is_kept_on_purpose = self.order.options.contains_key(DELIVER_WITHIN);
+        for (minion, fate) in self.inquire(&awaited) {
+            let is_over = match fate.status {
+                Status::Returned | Status::NotRun | Status::Interrupted => true,
+                Status::Kept => is_kept_on_purpose,
+                Status::Running | Status::Unconfirmed | Status::Unknown => false,
+            };
+            if is_over {
+                self.settle(minion, fate);
+            }
+        }
+    }
+
+    fn inquire(&self, minions: &[String]) -> BTreeMap<String, Fate> {
+        if minions.is_empty() {
+            return BTreeMap::new();
+        }
+        self.client.fates_of(&self.order.jid, minions).unwrap_or_else(|error| {
+            let fate = Fate::new(Status::Unknown, error.to_string());
+            minions.iter().map(|minion| (minion.clone(), fate.clone())).collect()
+        })
     }
 
     fn act_on_silence(&mut self) {
         while let Some(due) = self.watch.due(Instant::now()) {
             match due {
                 Due::Ask(minions) => self.ask_after(&minions),
-                Due::GiveUp(minions) => minions.into_iter().for_each(|minion| self.give_up(minion)),
+                Due::GiveUp(minions) => self.judge(minions),
             }
         }
     }
 
-    /// A master that is restarting cannot be asked, yet the returns may still come.
-    fn ask_after(&self, minions: &[String]) {
+    /// A master with a full disk publishes nothing, yet the returns may still come.
+    fn ask_after(&mut self, minions: &[String]) {
         let question = question(&self.order, FIND_JOB, &Args::new().arg(&self.order.jid));
-        if let Err(error) = self.client.publish(&to_list(&question, minions)) {
+        let asked = self.client.publish(&to_list(&question, minions));
+        self.could_ask = asked.is_ok();
+        if let Err(error) = asked {
             tracing::warn!("Cannot ask whether job {} is still running. {error}", self.order.jid);
         }
     }
 
-    fn give_up(&mut self, minion: String) {
-        (self.report)(Progress::Silent { jid: self.order.jid.clone(), minion: minion.clone() });
+    /// One that has the job and is connected gets another turn: its return may be on the way.
+    fn judge(&mut self, minions: Vec<String>) {
+        let (mut fates, mut spared) = (self.inquire(&minions), Vec::new());
+        for minion in minions {
+            let fate = fates.remove(&minion).unwrap_or_default();
+            let may_return = fate.status == Status::Running && fate.connected == Some(true);
+            match may_return && (!self.could_ask || self.reprieved.insert(minion.clone())) {
+                true => spared.push(minion),
+                false => self.conclude(minion, fate),
+            }
+        }
+        self.watch.reprieve(&spared, Instant::now());
+    }
+
+    /// Stops waiting for a minion, unless that has happened already.
+    fn settle(&mut self, minion: String, fate: Fate) {
+        if self.watch.returned(&minion) {
+            self.conclude(minion, fate);
+        }
+    }
+
+    fn conclude(&mut self, minion: String, fate: Fate) {
+        if !fate.has_return {
+            return self.give_up(minion, fate);
+        }
+        match self.client.stored_answer(&self.order.jid, &minion) {
+            Ok(answer) => self.pass_on(answer),
+            Err(error) => {
+                let comment = format!("Its return is stored, but cannot be fetched. {error}");
+                self.give_up(minion, Fate { comment, ..fate });
+            }
+        }
+    }
+
+    fn give_up(&mut self, minion: String, fate: Fate) {
+        let jid = self.order.jid.clone();
+        (self.report)(Progress::Silent { jid, minion: minion.clone(), fate });
         self.free_place(&minion, true);
     }
 

@@ -7,8 +7,10 @@ mod batch;
 mod bus;
 mod client;
 pub mod copy;
+mod fates;
 mod follow;
 pub mod login;
+mod publish;
 mod watch;
 
 pub use client::Client;

@@ -55,17 +55,40 @@ impl Watch {
         self.settled.insert(minion.into())
     }
 
+    /// Waits once more for minions that had been given up.
+    pub fn reprieve(&mut self, minions: &[String], now: Instant) {
+        for minion in minions {
+            self.settled.remove(minion);
+        }
+        self.expect(minions, now);
+    }
+
+    /// Starts all waiting afresh, after a time in which nothing could be heard.
+    pub fn renew(&mut self, now: Instant) {
+        for wave in &mut self.waves {
+            (wave.asked, wave.deadline) = (false, now + self.patience.timeout);
+        }
+    }
+
+    pub fn awaited(&self) -> Vec<String> {
+        self.waves.iter().flat_map(|wave| wave.pending.keys().cloned()).collect()
+    }
+
     /// Whether it is awaited, or has been.
     pub fn knows(&self, minion: &str) -> bool {
         self.settled.contains(minion) || self.waves.iter().any(|it| it.pending.contains_key(minion))
     }
 
-    pub fn at_work(&mut self, minion: &str, now: Instant) {
+    /// Tells whether that is news.
+    pub fn at_work(&mut self, minion: &str, now: Instant) -> bool {
+        let mut is_news = false;
         for wave in &mut self.waves {
             if let Some(until) = wave.pending.get_mut(minion) {
+                is_news = until.is_none();
                 *until = Some((now + self.patience.timeout).max(wave.deadline));
             }
         }
+        is_news
     }
 
     /// `None` when nobody is waited for.
@@ -102,7 +125,8 @@ mod tests {
             let now = start + seconds(second);
             for (_, minion, what) in happenings.iter().filter(|it| it.0 == second) {
                 match *what {
-                    "works" => watch.at_work(minion, now),
+                    "works" => drop(watch.at_work(minion, now)),
+                    "is cut off" => watch.renew(now),
                     _ if watch.returned(minion) => {}
                     _ => log.push(format!("{second} ignore {minion}")),
                 }
@@ -129,6 +153,11 @@ mod tests {
     fn a_working_minion_is_waited_for_until_it_falls_silent() {
         let happenings = [(6, "a", "works"), (16, "a", "works"), (17, "b", "returns")];
         check(&happenings, "5 ask ab, 15 ask ab, 25 ask a, 35 give up a");
+    }
+
+    #[test]
+    fn a_question_that_a_restart_may_have_swallowed_is_asked_again() {
+        check(&[(12, "a", "is cut off")], "5 ask ab, 17 ask ab, 27 give up ab");
     }
 
     #[test]

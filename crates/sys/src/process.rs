@@ -94,6 +94,15 @@ pub fn daemonize() -> io::Result<()> {
     Ok(unistd::daemon(false, false)?)
 }
 
+/// Like [`daemonize`], but the original process exits with `code`.
+pub fn daemonize_with_exit_code(code: u8) -> io::Result<()> {
+    // SAFETY: the caller has no other thread, so the child may do whatever the parent could.
+    if unsafe { unistd::fork() }?.is_parent() {
+        std::process::exit(code.into());
+    }
+    daemonize()
+}
+
 /// Gives standard output to the caller alone. What others print from now on goes to standard error.
 pub fn take_stdout() -> io::Result<std::fs::File> {
     let taken = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;

@@ -47,6 +47,20 @@ pub enum ClearRequest {
         publish: Publish,
         credentials: Credentials,
     },
+    /// A publication that may have been sent before, under the same [`REQUEST_ID`](super::REQUEST_ID).
+    /// It is a command of its own, so that a master that could not tell refuses it.
+    Republish {
+        publish: Publish,
+        credentials: Credentials,
+    },
+    /// What has become of a job on these minions, or without any on all of its own.
+    Fates {
+        jid: Jid,
+        minions: Vec<String>,
+        with_returns: bool,
+        user: Option<String>,
+        credentials: Credentials,
+    },
     /// `load` holds the rest: `arg`, `kwarg`, `user`, or the function's arguments by name.
     Runner {
         fun: String,
@@ -124,7 +138,21 @@ impl ClearRequest {
         load.remove("cmd");
         let credentials = Credentials::take_from(&mut load)?;
         Ok(Some(match (command.as_deref(), credentials) {
-            (Some("publish"), outer) => Publish::parse(&load, outer)?,
+            (Some("publish"), outer) => {
+                let (publish, credentials) = Publish::parse(&load, outer)?;
+                Self::Publish { publish, credentials }
+            }
+            (Some("republish"), outer) => {
+                let (publish, credentials) = Publish::parse(&load, outer)?;
+                Self::Republish { publish, credentials }
+            }
+            (Some("job_fates"), credentials) => Self::Fates {
+                jid: field(&load, "jid")?,
+                minions: field(&load, "minions")?,
+                with_returns: field(&load, "with_returns")?,
+                user: field(&load, "user")?,
+                credentials,
+            },
             (Some("runner"), credentials) => {
                 Self::Runner { fun: take(&mut load, "fun")?, load, credentials }
             }
@@ -142,7 +170,17 @@ impl ClearRequest {
             rest.clone().into_iter().chain(head).chain(credentials.to_fields()).collect()
         };
         match self {
-            Self::Publish { publish, credentials } => publish.to_load(credentials),
+            Self::Publish { publish, credentials } => publish.to_load("publish", credentials),
+            Self::Republish { publish, credentials } => publish.to_load("republish", credentials),
+            Self::Fates { jid, minions, with_returns, user, credentials } => {
+                let load = map! {
+                    "jid" => jid,
+                    "minions" => &minions[..],
+                    "with_returns" => *with_returns,
+                    "user" => user.as_ref(),
+                };
+                join(map! { "cmd" => "job_fates" }, &load, credentials)
+            }
             Self::Runner { fun, load, credentials } => {
                 join(map! { "cmd" => "runner", "fun" => fun }, load, credentials)
             }
@@ -165,7 +203,7 @@ impl ClearRequest {
 
 impl Publish {
     /// A key travels beside the job, and other credentials among its options.
-    fn parse(load: &Map, outer: Credentials) -> Result<ClearRequest> {
+    fn parse(load: &Map, outer: Credentials) -> Result<(Self, Credentials)> {
         let mut kwargs = field(load, "kwargs")?;
         let credentials = match Credentials::take_from(&mut kwargs)? {
             Credentials::None | Credentials::Key(_) => outer,
@@ -183,12 +221,12 @@ impl Publish {
             kwargs,
             to: field(load, "to")?,
         };
-        Ok(ClearRequest::Publish { publish, credentials })
+        Ok((publish, credentials))
     }
 
-    fn to_load(&self, credentials: &Credentials) -> Map {
+    fn to_load(&self, command: &str, credentials: &Credentials) -> Map {
         let mut load = map! {
-            "cmd" => "publish",
+            "cmd" => command,
             "tgt" => &self.tgt,
             "fun" => &self.fun,
             "arg" => &self.arg[..],

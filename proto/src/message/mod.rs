@@ -1,6 +1,7 @@
 //! What masters, minions and commands say to each other. Each message can be written and read.
 
 mod clear;
+mod delivery;
 mod envelope;
 mod fields;
 mod pillar;
@@ -12,6 +13,10 @@ mod sign_in;
 mod tests;
 
 pub use clear::{ClearRequest, Credentials, Publish, PublishReply};
+pub use delivery::{
+    DELIVER_WITHIN, FATE, NOT_AFTER, NOT_STORED, OpenJob, OpenJobs, REQUEST_ID, Receipt,
+    not_stored, why_not_stored,
+};
 pub use envelope::{Envelope, Unreadable, bad_load, wrap_clear};
 pub use fields::Blob;
 pub use publish::{Job, Publication};

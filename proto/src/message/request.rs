@@ -131,6 +131,11 @@ requests! {
     /// repeated or dropped, and the answer may take seconds.
     Rendezvous = "_rendezvous" { jid: Jid, message: Map }
 
+    /// Asks Sylvite's master which jobs it has no return for, from the cursor `after` on.
+    OpenJobs = "_open_jobs" { after: Option<i64> }
+    /// Tells it what has become of jobs: the name of a [`Receipt`](super::Receipt) for each id.
+    Receipts = "_job_receipts" { jobs: Map }
+
     RevokeAuth = "revoke_auth" { preserve_minion_cache: bool }
     RegisterResources = "_register_resources" { resources: Value, resource_grains: Value }
     SyndicReturn = "_syndic_return" { load: Value }

@@ -95,18 +95,25 @@ fn detach(client: &Client, order: &Order) -> Result<ExitCode> {
 
 /// Someone has to start the later minions, so this process goes on in the background.
 fn detach_batch(client: &Client, order: &Order) -> Result<ExitCode> {
-    let mut started = false;
+    let (mut started, mut left_out) = (false, false);
     client.run(order, &mut |progress| match progress {
-        Progress::Unreachable { minion } => say(&report::unreachable(&minion)),
+        Progress::Unreachable { minion, fate } => {
+            left_out = true;
+            say(&report::unreachable(&minion, &fate));
+        }
         Progress::Sent { jid, .. } if !std::mem::replace(&mut started, true) => {
             say(&format!("Executed batch command with job ID: {jid}"));
-            if let Err(error) = sys::process::daemonize() {
+            if let Err(error) = sys::process::daemonize_with_exit_code(left_out.into()) {
                 tracing::error!("Cannot go on in the background, so staying: {error}");
             }
         }
         _ => {}
     })?;
-    Ok(if started { ExitCode::SUCCESS } else { no_match() })
+    Ok(match started {
+        true => u8::from(left_out).into(),
+        false if left_out => no_return(),
+        false => no_match(),
+    })
 }
 
 pub(super) fn no_match() -> ExitCode {

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use api::{Answer, Error, Order, Progress, Result};
+use api::{Answer, Error, Fate, Order, Progress, Result, Status};
 use config::Config;
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
@@ -74,8 +74,9 @@ impl<'a> Report<'a> {
             }
             Progress::Sent { .. } => {}
             Progress::Answered(answer) => self.show_answer(answer),
-            Progress::Silent { jid, minion } => self.show_silence(&jid, &minion),
-            Progress::Unreachable { minion } => self.remark(&unreachable(&minion)),
+            Progress::Silent { jid, minion, fate } => self.show_silence(&jid, &minion, &fate),
+            Progress::Unreachable { minion, fate } => self.remark(&unreachable(&minion, &fate)),
+            Progress::AtWork { minion } => self.show_work(&minion),
             Progress::Spared { minions } => {
                 tracing::error!(
                     "Batch run stopped due to failhard. Not run on: {}",
@@ -146,12 +147,24 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn show_silence(&mut self, jid: &str, minion: &str) {
+    fn show_silence(&mut self, jid: &str, minion: &str, fate: &Fate) {
         if self.mode != Mode::Stream {
-            self.remark(&format!("Minion '{minion}' failed to respond to job sent"));
+            self.remark(&with_fate(
+                format!("Minion '{minion}' failed to respond to job sent"),
+                fate,
+            ));
         } else if self.config.client.show_timeout {
-            let notice = format!("Minion did not return. [No response]\n{}", how_to_look_up(jid));
+            let mut notice = with_fate("Minion did not return. [No response]".into(), fate);
+            if !matches!(fate.status, Status::NotRun | Status::Interrupted) {
+                notice = format!("{notice}\n{}", how_to_look_up(jid));
+            }
             self.print(map! { minion => notice }, Some("no_return"), 1);
+        }
+    }
+
+    fn show_work(&self, minion: &str) {
+        if self.mode != Mode::Bar && (self.verbose || std::io::stderr().is_terminal()) {
+            eprintln!("Execution is still running on {minion}");
         }
     }
 
@@ -182,8 +195,15 @@ impl<'a> Report<'a> {
     }
 }
 
-pub fn unreachable(minion: &str) -> String {
-    format!("Minion {minion} did not respond. No job will be sent.")
+/// `fate` is that of the ping, so it adds something only for a minion that is away.
+pub fn unreachable(minion: &str, fate: &Fate) -> String {
+    let notice = format!("Minion {minion} did not respond. No job will be sent.");
+    if fate.connected == Some(false) { with_fate(notice, fate) } else { notice }
+}
+
+/// Salt's sentence keeps a line to itself, for the scripts that match it.
+pub fn with_fate(notice: String, fate: &Fate) -> String {
+    if fate.comment.is_empty() { notice } else { format!("{notice}\n{fate}") }
 }
 
 fn how_to_look_up(jid: &str) -> String {

@@ -26,10 +26,10 @@ impl Tally {
                 self.failed.extend((answer.code() != 0).then(|| answer.minion.clone()));
                 self.worst = self.worst.max(answer.code().try_into().unwrap_or(1));
             }
-            Progress::Silent { minion, .. } | Progress::Unreachable { minion } => {
+            Progress::Silent { minion, .. } | Progress::Unreachable { minion, .. } => {
                 self.absent.push(minion.clone());
             }
-            Progress::Spared { .. } => {}
+            Progress::Spared { .. } | Progress::AtWork { .. } => {}
         }
     }
 

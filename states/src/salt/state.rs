@@ -107,7 +107,7 @@ fn run_here(cx: &Ctx, step: Step<'_>) -> Result<Gathered> {
     // The orchestration itself may be the state run that holds the lock.
     let value = cx.call(step.fun, step.args.with("queue", false).with("concurrent", true))?;
     let answer = Answer { minion: minion.clone(), value, ..Answer::default() };
-    Ok(Gathered { answers: [(minion, answer)].into(), absent: Vec::new() })
+    Ok(Gathered { answers: [(minion, answer)].into(), ..Gathered::default() })
 }
 
 /// The minions, sorted by what became of their runs.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use value::{ConvertError, FromValue, Map, Value};
 
-use crate::{Args, Ctx, Job, Probe, Result};
+use crate::{Args, Ctx, Fate, Job, Probe, Result};
 
 /// A job to send, and how to wait for it.
 #[derive(Clone, Default)]
@@ -135,9 +135,15 @@ pub enum Progress {
     Silent {
         jid: String,
         minion: String,
+        fate: Fate,
     },
     /// It did not answer the ping before a batch, and is not sent the job.
     Unreachable {
+        minion: String,
+        fate: Fate,
+    },
+    /// It has outlasted the timeout, and says that it is still running the job.
+    AtWork {
         minion: String,
     },
     /// `failhard` has stopped a batch before these were sent the job.
@@ -152,6 +158,8 @@ pub struct Gathered {
     pub answers: BTreeMap<String, Answer>,
     /// Those that were silent or unreachable.
     pub absent: Vec<String>,
+    /// What the master knows of each of those.
+    pub fates: BTreeMap<String, Fate>,
 }
 
 /// A reader of the master's event bus.
@@ -168,6 +176,9 @@ pub trait Fleet: Send + Sync {
     /// Sends a job and reports on it until it is over. If no minion matches, nothing is reported.
     fn run(&self, order: &Order, report: &mut dyn FnMut(Progress)) -> Result<()>;
 
+    /// What has become of a job on each of its minions.
+    fn fates(&self, jid: &str) -> Result<BTreeMap<String, Fate>>;
+
     /// Hears every event from now on.
     fn listen(&self) -> Result<Box<dyn Events>>;
 
@@ -183,10 +194,11 @@ pub trait Fleet: Send + Sync {
             Progress::Answered(answer) => {
                 gathered.answers.insert(answer.minion.clone(), answer);
             }
-            Progress::Silent { minion, .. } | Progress::Unreachable { minion } => {
+            Progress::Silent { minion, fate, .. } | Progress::Unreachable { minion, fate } => {
+                gathered.fates.insert(minion.clone(), fate);
                 gathered.absent.push(minion);
             }
-            Progress::Sent { .. } | Progress::Spared { .. } => {}
+            Progress::Sent { .. } | Progress::Spared { .. } | Progress::AtWork { .. } => {}
         })?;
         gathered.absent.sort();
         Ok(gathered)

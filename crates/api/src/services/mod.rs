@@ -1,6 +1,7 @@
 //! The traits that the binary plugs into a context.
 
 mod data;
+mod fate;
 mod files;
 mod fleet;
 mod render;
@@ -9,6 +10,7 @@ mod uplink;
 use std::sync::Arc;
 
 pub use data::*;
+pub use fate::*;
 pub use files::*;
 pub use fleet::*;
 pub use render::*;

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use api::{Ctx, Outcome, RunningState};
+use api::{Ctx, FinishedState, Outcome, RunningState, StateWatchers};
 use value::{Map, Value};
 
 use crate::graph::ChunkId;
@@ -189,8 +189,11 @@ impl<'r, 'a> Pass<'r, 'a> {
     fn record(&mut self, chunk: &Chunk, number: usize, mut report: Report) {
         let nested = report.take_nested(chunk);
         let result = report.into_result(chunk, number);
-        events::announce(self.run.cx, chunk, &result, self.graph.order.len());
-        self.run.results.insert(chunk.tag(), result);
+        let (tag, run_length) = (chunk.tag(), self.graph.order.len());
+        let finished = FinishedState { tag: &tag, result: &result, run_length };
+        self.run.cx.job().shared::<StateWatchers>().tell(&finished);
+        events::announce(self.run.cx, chunk, &result, run_length);
+        self.run.results.insert(tag, result);
         for (tag, mut result) in nested {
             result.insert("__run_num__", self.run.take_numbers(1));
             self.run.results.insert(tag, result);
