@@ -8,9 +8,10 @@ use proto::zmtp::Responder;
 use value::{Map, Value, map};
 
 use crate::access::{self, Denial, Principal};
+use crate::delivery::answer_inquiry;
 use crate::master::Master;
 use crate::pool::Pool;
-use crate::publish::publish;
+use crate::publish::{publish, republish};
 use crate::runner::Call;
 
 /// The wheel function that only the daemon can answer.
@@ -41,6 +42,16 @@ async fn dispatch(
             let sender = identify(master, link, credentials, job.user.as_deref()).await?;
             publish(master, sender, job).await.to_value()
         }
+        ClearRequest::Republish { publish: job, credentials } => {
+            let sender = identify(master, link, credentials, job.user.as_deref()).await?;
+            republish(master, sender, job).await.to_value()
+        }
+        ClearRequest::Fates { jid, minions, with_returns, user, credentials } => {
+            let sender = identify(master, link, credentials, user.as_deref()).await?;
+            let answer =
+                move |it: &Master| Ok(answer_inquiry(it, &sender, &jid, minions, with_returns));
+            master.work(Pool::Disk, answer).await??
+        }
         ClearRequest::Runner { fun, load, credentials } => {
             let sender = identify(master, link, credentials, load.get_str("user")).await?;
             // Salt's client nests the whole call under `kwarg`.
@@ -62,7 +73,6 @@ async fn dispatch(
             made.map_or_else(|_| "".into(), Value::from)
         }
         ClearRequest::GetToken { token } => access::get_token(master, token).await?.into(),
-        ClearRequest::Republish { .. } | ClearRequest::Fates { .. } => Map::new().into(),
         ClearRequest::Ping { load } => load.into(),
     })
 }

@@ -9,6 +9,7 @@
 mod access;
 mod clear;
 mod daemon;
+mod delivery;
 mod keys;
 mod master;
 mod pool;

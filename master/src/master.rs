@@ -11,6 +11,7 @@ use store::{KeyDir, Store, Writer};
 use value::Map;
 
 use crate::access::{Access, Ledger};
+use crate::delivery::Courier;
 use crate::keys::Identity;
 use crate::pool::Pools;
 use crate::publish::Broadcast;
@@ -45,6 +46,7 @@ pub(crate) struct Master {
     pub writer: Writer,
     pub files: FileService,
     pub broadcast: Broadcast,
+    pub courier: Courier,
     pub clock: JidClock,
     pub bus: Bus,
     pub reactor: Reactor,

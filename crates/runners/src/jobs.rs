@@ -10,7 +10,7 @@ use crate::minions::store;
 
 #[rustfmt::skip]
 pub const MODULE: Module = Module::new("jobs", &[
-    ACTIVE, EXIT_SUCCESS, LAST_RUN, LIST_JOB, LIST_JOBS, LIST_JOBS_FILTER, LOOKUP_JID, PRINT_JOB,
+    ACTIVE, EXIT_SUCCESS, FATES, LAST_RUN, LIST_JOB, LIST_JOBS, LIST_JOBS_FILTER, LOOKUP_JID, PRINT_JOB,
 ]);
 
 /// Where jobs are looked up.
@@ -197,6 +197,16 @@ fn last_run(
         Some(job) => Ok(shown_by(outputter, print_job(cx, job.jid, source)?)),
         None => Ok(false.into()),
     }
+}
+
+/// Tells what has become of a job on each of its minions. The `status` is `returned`, `running`,
+/// `kept`, `unconfirmed`, `not_run`, `interrupted` or `unknown`. It needs the master to be running.
+#[function("jobs.fates")]
+fn fates(cx: &Ctx, jid: String) -> Result<Map> {
+    if store(cx)?.job(&jid)?.is_none() {
+        bail!("The history has no job {jid}");
+    }
+    Ok(cx.fleet()?.fates(&jid)?.into_iter().map(|(minion, fate)| (minion, fate.to_map())).collect())
 }
 
 /// Tells for each of a job's minions whether it returned something true, with no failure.

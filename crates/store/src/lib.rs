@@ -4,6 +4,7 @@
 //! migration. Everything else is behind [`Store`]. The daemon writes through one [`Writer`];
 //! runners open the same store from their own processes. There is no policy here.
 
+mod deliveries;
 mod error;
 mod keys;
 mod owned;
@@ -14,6 +15,7 @@ mod store;
 mod tests;
 mod writer;
 
+pub use deliveries::{Deliveries, Delivery, Publication, Stage};
 pub use error::{Error, Result};
 pub use keys::{KeyDir, KeyState};
 pub use owned::write_as_folder_owner;

@@ -6,6 +6,8 @@ use std::time::{Duration, SystemTime};
 use value::msgpack::{self, Strings};
 use value::{Map, Value};
 
+use crate::{Publication, Stage};
+
 /// A job as it was sent.
 #[derive(Clone, Default, PartialEq)]
 pub struct Job {
@@ -93,6 +95,15 @@ pub struct Retention {
 pub enum Change {
     /// A job that is known already stays as it is.
     SaveJob(Job),
+    /// A job with its deliveries. It changes nothing if its request is known already.
+    SavePublication(Box<Publication>),
+    /// Takes a delivery to the stage `to`, if it is at `from`.
+    Advance {
+        jid: String,
+        minion: String,
+        from: Stage,
+        to: Stage,
+    },
     /// More minions for a job that is known already.
     AddMinions {
         jid: String,

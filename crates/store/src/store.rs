@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use config::Config;
+use value::Map;
 
-use crate::{Bank, Change, Job, MineEntry, Packed, Result, Return, Sqlite, Token};
+use crate::{
+    Bank, Change, Deliveries, Delivery, Job, MineEntry, Packed, Result, Return, Sqlite, Token,
+};
 
 /// Every call blocks.
 pub trait Store: Send + Sync {
@@ -18,6 +21,17 @@ pub trait Store: Send + Sync {
 
     /// A job's returns, in the order in which they came.
     fn returns(&self, jid: &str) -> Result<Vec<Return>>;
+
+    /// One minion's return, as in [`Return::data`].
+    fn return_of(&self, jid: &str, minion: &str) -> Result<Option<Map>>;
+
+    /// The job id and the details of the publication with this number.
+    fn publication(&self, number: i64) -> Result<Option<(String, Map)>>;
+
+    /// The same for the one that was made for this request.
+    fn publication_for(&self, request: &str) -> Result<Option<(String, Map)>>;
+
+    fn deliveries(&self, which: Deliveries<'_>) -> Result<Vec<Delivery>>;
 
     fn minion_data(&self, minion: &str, bank: Bank) -> Result<Option<Packed>>;
 

@@ -88,6 +88,7 @@ fn assemble(
         broadcast: Broadcast::new(&config, &identity.key, &ports.limits)?,
         pools: Pools::new(&config),
         presence: Default::default(),
+        courier: Default::default(),
         clock: Default::default(),
         runners: Default::default(),
         config,
@@ -124,6 +125,7 @@ async fn serve(master: Arc<Master>, (mut written, reactions): Inboxes, ports: Po
     tasks.spawn(reactor::react(master.clone(), reactions));
     tasks.spawn(roster::follow_folders(master.clone()));
     tasks.spawn(upkeep::run(master.clone()));
+    tasks.spawn(crate::delivery::watch_deadlines(master.clone()));
     tasks.spawn(timetable::run(master.clone()));
     tasks.spawn(upkeep::ping_after_rotations(master.clone()));
     tracing::info!("The master is ready");

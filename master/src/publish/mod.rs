@@ -2,20 +2,21 @@
 
 mod broadcast;
 pub mod job_folders;
+mod record;
 
 use std::sync::Arc;
 
 use api::{Args, Context, Result};
 pub use broadcast::Broadcast;
-use proto::message::{Job, Publish, PublishReply};
-use store::Change;
+use proto::message::{DELIVER_WITHIN, Job, Publish, PublishReply};
 use value::{Map, Value, lookup, map};
 
 use crate::access::{Denial, Principal, Reach};
+use crate::delivery::Plan;
 use crate::master::Master;
 use crate::pool::Pool;
 use crate::reactor;
-use crate::roster::{self, Changes};
+use crate::roster::{self, Changes, Member};
 
 /// The options that travel with a job to the minions.
 const PASSED_ON: &[&str] = &[
@@ -25,11 +26,14 @@ const PASSED_ON: &[&str] = &[
     "module_executors",
     "executor_opts",
     "ret_kwargs",
+    DELIVER_WITHIN,
     "start_event",
 ];
 
 /// Whom a job is for.
 struct Audience {
+    members: Vec<Arc<Member>>,
+    /// Their ids.
     minions: Vec<String>,
     /// Named in a list, but not accepted.
     missing: Vec<String>,
@@ -49,6 +53,15 @@ pub async fn publish(master: &Arc<Master>, sender: Principal, request: Publish) 
         report_refusal(master, &order.0, &order.1, &denial);
         denial.into()
     })
+}
+
+/// For a request that its sender has sent before, without hearing what came of it.
+pub async fn republish(master: &Arc<Master>, sender: Principal, request: Publish) -> PublishReply {
+    match record::earlier_reply(master, &sender, &request).await {
+        Ok(Some(reply)) => reply,
+        Ok(None) => publish(master, sender, request).await,
+        Err(error) => Denial::from(error).into(),
+    }
 }
 
 /// The tag has no job id, since one that the sender chose may be another's.
@@ -81,21 +94,27 @@ async fn try_publish(
         return Ok(PublishReply::NoMatch { error });
     }
     let mut job = job_of(master, sender, request);
-    record(master, sender, request, &job, &audience).await?;
+    let Some(plan) = record(master, sender, request, &job, &audience).await? else {
+        let earlier = record::earlier_reply(master, sender, request).await?;
+        return Ok(earlier.context(|| "The job was published before, and has left the history")?);
+    };
     tracing::info!("User {} Published command {} with jid {}", sender.name(), job.fun, job.jid);
     let announcement = announcement(&job, &audience);
-    let Audience { minions, missing, pinned } = audience;
+    let Audience { minions, missing, pinned, .. } = audience;
     if pinned {
         (job.tgt, job.tgt_type) = (minions.as_slice().into(), "list".into());
     }
     let (jid, receivers) = (job.jid.clone(), minions.clone());
     let send = move |master: &Master| {
-        if master.config.master.job_folders {
-            job_folders::add(&master.config, &job.jid)?;
+        // The job is on record, so it is too late to refuse it.
+        if master.config.master.job_folders
+            && let Err(error) = job_folders::add(&master.config, &job.jid)
+        {
+            tracing::error!("Salt's own clients will not wait for job {}: {error}", job.jid);
         }
         master.fire(format!("salt/job/{}/new", job.jid), announcement);
         master.fire(format!("salt/job/{}/publish", job.jid), job.to_load());
-        master.send_job(&job, &receivers)
+        plan.carry_out(master, &job, &receivers)
     };
     master.work(Pool::Control, send).await?;
     Ok(PublishReply::Published { jid, minions, missing })
@@ -124,6 +143,7 @@ fn vet(master: &Master, sender: &Principal, request: &Publish) -> Result<Audienc
         pinned: tgt_type == "nodegroup"
             || (from_peer && target.needs_pillar())
             || (reach == Reach::Some && !blind && !is_by_id(tgt_type)),
+        members,
     })
 }
 
@@ -163,34 +183,26 @@ fn job_of(master: &Master, sender: &Principal, request: &Publish) -> Job {
     }
 }
 
-/// A job that cannot be recorded is not sent.
+/// A job that cannot be recorded is not sent. `None` if this request is on record already.
 async fn record(
     master: &Arc<Master>,
     sender: &Principal,
     request: &Publish,
     job: &Job,
     audience: &Audience,
-) -> Result<(), Denial> {
+) -> Result<Option<Plan>, Denial> {
+    record::check_still_wanted(request)?;
     if request.jid.is_some() && !sender.is_unrestricted() {
         let (sender, job) = (sender.clone(), job.clone());
         master.work(Pool::Control, move |it| Ok(check_chosen_jid(it, &sender, &job))).await??;
     }
-    if master.config.master.job_cache {
-        let mut load = job.to_load();
-        load.insert("sent_by", sender.origin());
-        let (jid, minions) = (job.jid.to_string(), audience.minions.clone());
-        // A batch is sent several times under one id.
-        let again = request
-            .jid
-            .is_some()
-            .then(|| Change::AddMinions { jid: jid.clone(), minions: minions.clone() });
-        let first = Change::SaveJob(store::Job { jid, load, minions, ended: None });
-        let saved = master.writer.apply(again.into_iter().chain([first]).collect::<Vec<_>>()).await;
-        saved.context(|| "The job was not sent, as it cannot be recorded")?;
+    let (has_history, unkept) = (master.config.master.job_cache, record::is_unkept(request));
+    let plan = Plan::new(master, request, &audience.members, has_history && !unkept)?;
+    if has_history && !record::save(master, (sender, request), job, audience, &plan).await? {
+        return Ok(None);
     }
-    let unkept = request.kwargs.get("nocache").is_some_and(Value::is_truthy);
     master.ledger.enter(&job.jid, sender, unkept);
-    Ok(())
+    Ok(Some(plan))
 }
 
 /// Under another's id the sender would get to read that job's events, and under an earlier id of

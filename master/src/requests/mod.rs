@@ -19,6 +19,7 @@ use proto::zmtp::Responder;
 use store::KeyState;
 use value::{Map, Value, map};
 
+use crate::delivery;
 use crate::keys::{KeyAdmin, Selection};
 use crate::master::Master;
 use crate::pool::Pool;
@@ -88,6 +89,8 @@ async fn answer(
         Request::Pillar { .. } => {
             return unless_abandoned(link, pillar::serve(master, caller, request)).await;
         }
+        Request::OpenJobs { after } => delivery::open_jobs(master, &caller.member, after).await?,
+        Request::Receipts { jobs } => delivery::take_receipts(master, &caller.member, jobs).await?,
         _ if is_query(&request) => {
             let caller = caller.clone();
             let seal = move |it: &Master| Ok(caller.opened.reply(&query(it, &caller, request)?));

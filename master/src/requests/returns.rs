@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use api::{Result, bail};
-use proto::message::Return;
+use proto::message::{FATE, Return, not_stored};
 use proto::{Jid, MinionId};
 use store::Change;
 use value::{Map, Value, map};
 
 use super::{Caller, events};
 use crate::master::Master;
+use crate::roster::Whereabouts;
 
 /// The functions whose failed states get events of their own.
 const STATE_RUNS: [&str; 2] = ["state.highstate", "state.sls"];
@@ -39,7 +40,8 @@ pub async fn accept(
     let mut event = caller.opened.load.clone();
     // Clients wait for whichever minions an event of their job lists.
     event.remove("minions");
-    if given.jid.is_unassigned() {
+    let is_unasked = given.jid.is_unassigned();
+    if is_unasked {
         given.jid = master.clock.next();
         event.extend(own_job(id, &given));
     }
@@ -48,12 +50,24 @@ pub async fn accept(
         true => keep(master, id, &given).await,
         false => Ok(true),
     };
-    // Whoever is waiting gets the answer even if the disk is full.
-    if !matches!(kept, Ok(false)) {
+    let is_news = match &kept {
+        Ok(is_first) => *is_first && master.courier.is_news(&given.jid, id, true),
+        // It would get another id, and so another event, each time that it came again.
+        Err(_) if is_unasked => {
+            !matches!(master.whereabouts(&caller.member), Whereabouts::Connected { native: true })
+        }
+        // Whoever is waiting gets the answer even if the disk is full.
+        Err(_) => master.courier.is_news(&given.jid, id, false),
+    };
+    if is_news {
         let id = id.clone();
         master.work_sized(caller.bytes, move |it| announce(it, &id, &given, event)).await?;
     }
-    kept.map(|_| Value::Null)
+    let refuse = |error| {
+        tracing::error!("A return from {id} cannot be stored: {error}");
+        not_stored(error)
+    };
+    Ok(kept.map_or_else(refuse, |_| Value::Null))
 }
 
 fn signature_passes(master: &Master, caller: &Caller) -> bool {
@@ -88,6 +102,7 @@ async fn keep(master: &Master, id: &MinionId, given: &Return) -> Result<bool> {
     let out = given.extra.get("out").unwrap_or(&Value::Null);
     let optional = [("retcode", &given.retcode), ("success", &given.success), ("out", out)];
     data.extend(optional.into_iter().filter(|(_, value)| !value.is_null()));
+    data.extend(given.extra.get_str(FATE).map(|fate| (FATE, fate)));
     let answer = store::Return { minion: id.to_string(), data };
     let changed = master.writer.apply([Change::SaveJob(job), Change::SaveReturn { jid, answer }]);
     Ok(changed.await?.last() == Some(&true))

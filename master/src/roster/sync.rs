@@ -59,6 +59,7 @@ fn apply(master: &Master, watch: &mut Watch, mut changes: Changes) -> Result<()>
     if revoked || requested {
         master.rotate_publish_key()?;
     }
+    gone.iter().for_each(|id| crate::delivery::withdraw(master, id));
     let erase: Vec<_> =
         unspared(Spare::MinionData).flat_map(|id| Change::forget_minion(id)).collect();
     if !erase.is_empty() && !config.keys.preserve_minion_cache {

@@ -107,6 +107,7 @@ impl Daemon {
             self.announce_start(peer);
             tracing::info!("Minion is ready to receive requests!");
             self.run_startup_states(peer);
+            self.ask_for_open_jobs(peer, None);
         }
         self.reload_routines();
         for job in mem::take(&mut self.peers[peer].held) {

@@ -8,14 +8,17 @@ use std::time::Duration;
 
 use api::{Ctx, Services};
 use proto::Jid;
-use proto::message::{EventBatch, Job, Request, Return};
+use proto::message::{EventBatch, Job, Receipt, Request, Return};
 use target::{Known, Options, Target};
 use value::{Map, Value, map};
 
 use super::{Daemon, Input};
+use crate::job::logbook::{Logbook, Mark};
 use crate::job::records::{self, Process, Record};
 use crate::job::spool::{self, Entry};
-use crate::job::{Report, Task, answers_inline, cache_return, execute, failure};
+use crate::job::{
+    Report, Task, answers_inline, cache_return, execute, finished, interrupted, not_run,
+};
 
 /// The most jobs that wait for a first pillar, and for a turn under `process_count_max`.
 const MOST_WAITING: usize = 1000;
@@ -24,9 +27,21 @@ const ADOPTED_CHECK: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Jobs {
+    /// The jobs that had a process, or waited for one. The others only look, and may be repeated.
+    pub(super) logbook: Logbook,
     recent: VecDeque<Jid>,
     running: HashSet<Jid>,
     queued: VecDeque<(usize, Job, Report)>,
+}
+
+impl Jobs {
+    pub(super) fn is_running(&self, jid: &Jid) -> bool {
+        self.running.contains(jid)
+    }
+
+    pub(super) fn has_come_lately(&self, jid: &Jid) -> bool {
+        self.recent.contains(jid)
+    }
 }
 
 impl Daemon {
@@ -38,7 +53,11 @@ impl Daemon {
                 _ => tracing::error!("Dropped job {}: too many are waiting for pillar", job.jid),
             };
         };
-        if !self.is_target(&job, pillar) || self.is_repeat(&job.jid) {
+        let is_target = self.is_target(&job, pillar);
+        if !is_target && !self.has_had(&job.jid) {
+            return self.send_receipt(peer, &job.jid, Receipt::Declined);
+        }
+        if !is_target || self.is_repeat(&job.jid) {
             return;
         }
         let user = job.user.as_deref().unwrap_or("unknown");
@@ -60,11 +79,16 @@ impl Daemon {
         target.is_ok_and(|target| target.matches(&minion))
     }
 
+    fn has_had(&self, jid: &Jid) -> bool {
+        let jobs = &self.jobs;
+        jobs.has_come_lately(jid) || jobs.is_running(jid) || jobs.logbook.mark_of(jid).is_some()
+    }
+
     fn is_repeat(&mut self, jid: &Jid) -> bool {
-        let recent = &mut self.jobs.recent;
-        if recent.contains(jid) || self.jobs.running.contains(jid) {
+        if self.has_had(jid) {
             return true;
         }
+        let recent = &mut self.jobs.recent;
         recent.push_back(jid.clone());
         if recent.len() > self.config.minion_jobs.minion_jid_queue_hwm {
             recent.pop_front();
@@ -102,6 +126,10 @@ impl Daemon {
         if has_grains && answers_inline(&cx, &job) {
             return self.send_return(peer, &job, report, execute(&cx, &job, report));
         }
+        if report == Report::Published {
+            self.jobs.logbook.enter(&job.jid, Mark::Taken);
+            self.acknowledge(peer, &job.jid);
+        }
         let limit =
             usize::try_from(self.config.minion_jobs.process_count_max).ok().filter(|it| *it > 0);
         // These are how an operator makes room.
@@ -115,10 +143,8 @@ impl Daemon {
             self.record(peer, &job, report, None);
             self.jobs.queued.push_back((peer, job, report));
         } else {
-            let message = format!(
-                "The job was not run: {MOST_WAITING} others are waiting under process_count_max."
-            );
-            self.send_return(peer, &job, report, failure(&job, report, &message));
+            let why = format!("{MOST_WAITING} others are waiting under process_count_max.");
+            self.send_return(peer, &job, report, not_run(&job, report, &why));
         }
     }
 
@@ -133,9 +159,8 @@ impl Daemon {
             }
             Err(error) => {
                 records::remove(&self.config, &job);
-                let message =
-                    format!("The job was not run: the minion cannot start a process: {error}");
-                self.send_return(peer, &job, report, failure(&job, report, &message));
+                let why = format!("the minion cannot start a process: {error}");
+                self.send_return(peer, &job, report, not_run(&job, report, &why));
             }
         }
     }
@@ -175,8 +200,8 @@ impl Daemon {
             if Record::read(&self.config, &job.jid).is_some() {
                 return self.launch(peer, job, report);
             }
-            let message = "The job was not run: it was cancelled while it waited for its turn.";
-            self.send_return(peer, &job, report, failure(&job, report, message));
+            let why = "it was cancelled while it waited for its turn.";
+            self.send_return(peer, &job, report, not_run(&job, report, why));
         }
     }
 
@@ -185,29 +210,21 @@ impl Daemon {
         let Record { job, report, master, is_queued, .. } = record;
         let has_master = self.peers[0].link.is_some();
         if has_master && report != Report::Never && !spool::holds(&self.config, &job.jid) {
-            let message = match (status, status.and_then(|status| status.signal())) {
-                _ if is_queued => {
-                    "The job was not run: the minion stopped before its turn came.".into()
-                }
-                (_, Some(signal)) => {
-                    format!("The job was interrupted: its process was ended by signal {signal}.")
-                }
-                (Some(status), None) => {
-                    format!("The job was interrupted: its process ended with {status}.")
-                }
-                (None, None) => {
-                    "The job was interrupted: its process is gone. The host may have restarted."
-                        .into()
+            let ret = match is_queued {
+                true => not_run(&job, report, "the minion stopped before its turn came."),
+                false => {
+                    let why = cause(status) + &finished::account(&self.config, &job.jid);
+                    interrupted(&job, report, &why)
                 }
             };
-            tracing::error!("Job {}: {message}", job.jid);
-            Entry { master, ret: failure(&job, report, &message) }.leave(&self.config, &job.jid);
+            Entry { master, ret }.leave(&self.config, &job.jid);
         }
         records::remove(&self.config, &job);
     }
 
     /// Takes over the jobs of an earlier daemon, and reports those that have died since.
     pub(super) fn adopt_jobs(&mut self) {
+        self.jobs.logbook = Logbook::open(&self.config);
         for record in records::all(&self.config) {
             if !record.owner.is_alive() {
                 self.report_unfinished(record, None);
@@ -222,5 +239,13 @@ impl Daemon {
                 inputs.send(Input::Exited { jid, status: None }).await.is_ok()
             });
         }
+    }
+}
+
+fn cause(status: Option<ExitStatus>) -> String {
+    match (status, status.and_then(|status| status.signal())) {
+        (_, Some(signal)) => format!("its process was ended by signal {signal}."),
+        (Some(status), None) => format!("its process ended with {status}."),
+        (None, None) => "its process is gone. The host may have restarted.".into(),
     }
 }

@@ -5,6 +5,7 @@ mod commands;
 mod facts;
 mod jobs;
 mod link;
+mod receipts;
 mod resend;
 mod routines;
 mod subscription;
@@ -84,6 +85,8 @@ pub enum Input {
         succeeded: bool,
     },
     Beacons(Vec<(String, Value)>),
+    /// A step in settling jobs with this peer.
+    Errand(usize, receipts::Errand),
 }
 
 /// A master that is served now. A minion without one has a single peer with no link.
@@ -244,6 +247,7 @@ impl Daemon {
                 self.refresh(peer, false)
             }
             Input::RetryRefresh { peer } => self.peers[peer].missed_refresh = true,
+            Input::Errand(peer, errand) => self.on_errand(peer, errand),
             Input::Spooled => self.resend(),
             Input::Resent { peer, succeeded } => self.on_resent(peer, succeeded),
             Input::Beacons(events) => self.tell_masters(&EventBatch::Many { events, pretag: None }),
@@ -256,6 +260,7 @@ impl Daemon {
         if is_new || self.peers[peer].missed_refresh {
             self.refresh(peer, false);
         }
+        self.ask_for_open_jobs(peer, None);
         self.resend();
     }
 

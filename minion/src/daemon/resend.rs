@@ -5,7 +5,9 @@ use std::time::Duration;
 use super::{Daemon, Input};
 use crate::job::{Task, spool};
 
-const RESEND_PAUSE: Duration = Duration::from_secs(15);
+/// The pause after a failure doubles from the first to the longest.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
 /// One worker resends at a time, so that two never send the same return.
 #[derive(Default)]
@@ -14,6 +16,7 @@ pub struct Resending {
     /// More may have been left since it began.
     is_outdated: bool,
     has_failed: bool,
+    last_pause: Duration,
 }
 
 impl Daemon {
@@ -45,12 +48,16 @@ impl Daemon {
             }
             return;
         }
-        let Resending { is_outdated, has_failed, .. } = std::mem::take(&mut self.resending);
+        let Resending { is_outdated, has_failed, last_pause, .. } =
+            std::mem::take(&mut self.resending);
         if has_failed {
             // Busy until then, so that retries do not multiply.
-            self.resending = Resending { is_busy: true, is_outdated: true, has_failed: false };
-            self.remind(RESEND_PAUSE, Input::Resent { peer: self.peers.len(), succeeded: true });
+            let last_pause = (last_pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            self.resending =
+                Resending { is_busy: true, is_outdated: true, has_failed: false, last_pause };
+            self.remind(last_pause, Input::Resent { peer: self.peers.len(), succeeded: true });
         } else if is_outdated {
+            self.resending.last_pause = last_pause;
             self.resend_from(0);
         }
     }

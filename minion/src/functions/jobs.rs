@@ -12,7 +12,7 @@ use value::msgpack::{self, Strings};
 use value::{Map, Value};
 
 use crate::job::records::{self, Record};
-use crate::job::spool;
+use crate::job::{logbook, spool};
 
 pub const MODULE: Module = Module::new(
     "saltutil",
@@ -148,11 +148,11 @@ fn descendants(root: u32) -> Vec<u32> {
     found
 }
 
-/// Removes every file in the cache, except the records of running jobs and unsent returns.
+/// Removes every file in the cache, except the records of jobs and unsent returns.
 #[function("saltutil.clear_cache")]
 fn clear_cache(cx: &Ctx) -> Result<bool> {
     let cache = &cx.config().common.cachedir;
-    remove_files(cache, &[records::FOLDER, spool::FOLDER])
+    remove_files(cache, &[records::FOLDER, spool::FOLDER, logbook::FOLDER])
         .context(|| format!("Cannot clear {}", cache.display()))?;
     Ok(true)
 }

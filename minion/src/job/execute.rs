@@ -2,9 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use api::{Args, Ctx, Error, ErrorKind, Kind, Lookup, Probe, Result};
+use api::{Args, Ctx, Error, ErrorKind, Kind, Lookup, Probe, Result, Status};
 use proto::Jid;
-use proto::message::{Job, Return};
+use proto::message::{FATE, Job, Return};
 use value::argument::{parse, split_keyword};
 use value::{Map, Value, list, map};
 
@@ -56,9 +56,19 @@ pub fn execute(cx: &Ctx, job: &Job, report: Report) -> Return {
     }
 }
 
-/// The return of a job that did not get as far as a result.
-pub fn failure(job: &Job, report: Report, message: &str) -> Return {
-    single(job, report, Answer::failed(message))
+pub fn not_run(job: &Job, report: Report, why: &str) -> Return {
+    without_result(job, report, Status::NotRun, format!("The job was not run: {why}"))
+}
+
+pub fn interrupted(job: &Job, report: Report, why: &str) -> Return {
+    without_result(job, report, Status::Interrupted, format!("The job was interrupted: {why}"))
+}
+
+fn without_result(job: &Job, report: Report, status: Status, message: String) -> Return {
+    tracing::error!("Job {}: {message}", job.jid);
+    let mut ret = single(job, report, Answer::failed(message));
+    ret.extra.insert(FATE, status.name());
+    ret
 }
 
 fn single(job: &Job, report: Report, answer: Answer) -> Return {

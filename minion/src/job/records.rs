@@ -126,6 +126,7 @@ pub fn remove(config: &Config, job: &Job) {
             .and_then(|it| it.set_modified(SystemTime::now()));
     }
     let _ = fs::remove_file(folder(config).join(&job.jid));
+    super::finished::remove(config, &job.jid);
 }
 
 pub fn runs_states(job: &Job) -> bool {

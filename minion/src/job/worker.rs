@@ -8,18 +8,16 @@ use api::{Ctx, Grains, Result, Services};
 use config::Config;
 use parking_lot::Mutex;
 use proto::Jid;
-use proto::message::{Job, Request, Return};
+use proto::message::{Job, Return};
 use value::{Map, Value, map, msgpack};
 
-use super::spool::{self, Entry};
-use super::{Order, Report, Task, execute, records};
+use super::returning::{hand_in, resend, within_limit};
+use super::spool::Entry;
+use super::{Order, Report, Task, execute, finished, logbook, records};
 use crate::identity::{Credentials, Identity};
-use crate::remote::{Channel, Failure, RemotePillar};
+use crate::remote::{Channel, RemotePillar};
 use crate::restrict::restricted;
 use crate::{cache, local, masters};
-
-/// Leaves room for the sealing under the transport's limit on a message.
-const LARGEST_RETURN: usize = 120 << 20;
 
 /// The daemon's grains, until the job changes them.
 struct Snapshot {
@@ -91,78 +89,17 @@ fn refresh(cx: &Ctx) -> Result<()> {
 
 fn run(cx: &Ctx, channel: Option<&Channel>, job: &Job, report: Report) -> Result<()> {
     let config = cx.config();
+    logbook::keep(config);
+    finished::note_as_they_finish(cx, &job.jid);
     let ret = within_limit(execute(cx, job, report));
     local::await_refresh(cx);
     cache_return(config, &job.jid, &ret);
     if let Some(channel) = channel.filter(|_| report != Report::Never) {
         let master =
             records::Record::read(config, &job.jid).map(|it| it.master).unwrap_or_default();
-        let entry = Entry { master, ret };
-        // A full disk is no reason not to send it.
-        let spooled = entry.write(config, &job.jid);
-        match deliver(config, channel, &entry.ret) {
-            Ok(()) => spool::remove(config, &job.jid),
-            Err(failure) => {
-                tracing::warn!("The return of job {} will be sent later. {failure}", job.jid);
-                spooled.or_else(|_| entry.write(config, &job.jid))?;
-                spool::keep(config, &job.jid)?;
-            }
-        }
+        hand_in(config, channel, &job.jid, &Entry { master, ret })?;
     }
     records::remove(config, job);
-    Ok(())
-}
-
-fn within_limit(ret: Return) -> Return {
-    match msgpack::encode(&ret.value).len() {
-        ..=LARGEST_RETURN => ret,
-        size => in_place_of(
-            &ret,
-            format!("The result has {size} bytes, and the limit is {LARGEST_RETURN}."),
-        ),
-    }
-}
-
-fn in_place_of(ret: &Return, message: String) -> Return {
-    let mut extra = ret.extra.clone();
-    extra.insert("out", "nested");
-    Return { value: message.into(), retcode: 1.into(), success: false.into(), extra, ..ret.clone() }
-}
-
-fn deliver(config: &Config, channel: &Channel, ret: &Return) -> Result<(), Failure> {
-    let send =
-        |ret: Return| channel.ask_once(&Request::Return(ret), config.link.return_retry_timer_max);
-    let reply = match send(ret.clone()) {
-        // Otherwise a result that the master cannot decode would block the spool for good.
-        Err(Failure::Refused(..)) => {
-            send(in_place_of(ret, format!("The master could not read this result: {}", ret.value)))
-        }
-        sent => sent,
-    }?;
-    // Salt's master may have fired the event before it failed, so a repeat could do harm.
-    if reply == "" || reply == Value::Bool(false) {
-        tracing::error!("The master did not store the return of job {}; its log says why", ret.jid);
-    }
-    Ok(())
-}
-
-fn resend(config: &Config, channel: &Channel) -> Result<()> {
-    let ours = channel.connect()?.to_string();
-    let groups = masters::groups(config)?;
-    let names =
-        groups.iter().map(|group| group.iter().map(ToString::to_string).collect::<Vec<_>>());
-    let elsewhere: Vec<_> = names.filter(|group| !group.contains(&ours)).flatten().collect();
-    for jid in spool::waiting(config) {
-        match Entry::read(config, &jid) {
-            Ok(entry) if elsewhere.contains(&entry.master) => {}
-            Ok(entry) => {
-                deliver(config, channel, &entry.ret)?;
-                tracing::info!("Sent the waiting return of job {jid}");
-                spool::remove(config, &jid);
-            }
-            Err(error) => tracing::error!("The waiting return of job {jid} stays on disk: {error}"),
-        }
-    }
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use api::{Args, Batch, BatchSize, Context, Order, Result, bail};
+use proto::message::DELIVER_WITHIN;
 use value::{Map, Value, argument, map};
 
 use crate::cli::{CommonFlags, LoginFlags, OutputFlags, TargetFlags};
@@ -36,6 +37,11 @@ pub struct Flags {
     /// Print the job's id and do not wait for it
     #[arg(long = "async")]
     pub detach: bool,
+
+    /// Keep the job this long for minions that are away, and run it when they come back: 90s, 10m,
+    /// 2h, 7d
+    #[arg(long, value_name = "TIME", value_parser = time_span, conflicts_with_all = ["batch", "subset"])]
+    pub deliver_within: Option<Duration>,
 
     /// Work through the minions this many at a time: a count, or a share such as 25%
     #[arg(short = 'b', long, alias = "batch-size", value_name = "SIZE")]
@@ -191,6 +197,7 @@ impl Flags {
         let (fun, arg) = self.calls()?;
         let mut options = self.options.to_map();
         options.insert("delimiter", &self.targeting.delimiter);
+        options.extend(self.deliver_within.map(|time| (DELIVER_WITHIN, time.as_secs_f64())));
         Ok(Order {
             tgt: self.targeting.read(self.target.as_deref().unwrap_or("*")),
             tgt_type: self.targeting.kind().into(),
@@ -232,6 +239,16 @@ impl Flags {
     }
 }
 
+/// A bare number counts seconds.
+fn time_span(text: &str) -> Result<Duration, &'static str> {
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86_400.0), ("", 1.0)];
+    let seconds = units
+        .into_iter()
+        .find_map(|(unit, seconds)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * seconds));
+    let span = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    span.filter(|span| !span.is_zero()).ok_or("expected a time such as 90s, 10m, 2h or 7d")
+}
+
 fn without_nulls(mut map: Map) -> Map {
     map.retain(|_, value| !value.is_null());
     map
@@ -271,6 +288,16 @@ fn split_arguments(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_time_is_a_positive_number_and_a_unit() {
+        let seconds = |text| time_span(text).ok().map(|span| span.as_secs());
+        assert_eq!(
+            ["90", "90s", "10m", "1.5h", "7d"].map(seconds),
+            [90, 90, 600, 5400, 604_800].map(Some)
+        );
+        assert_eq!(["", "m", "0", "-1s", "inf", "10w", "1h30m"].map(seconds), [None; 7]);
+    }
 
     #[test]
     fn each_function_gets_its_own_arguments() {

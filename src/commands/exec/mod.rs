@@ -7,7 +7,7 @@ mod tally;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use api::{Context, Fleet, Order, Progress, Result};
+use api::{Context, Fleet, Order, Progress, Result, Status, bail};
 use client::Client;
 use config::{Config, Role};
 use value::{Value, yaml};
@@ -65,6 +65,11 @@ fn execute(
     }
     let limit = config.client.batch_safe_limit;
     if order.batch.is_none() && limit > 1 && preview(config, &order)?.len() >= limit {
+        if flags.deliver_within.is_some() {
+            bail!(
+                "The job was not sent: batch_safe_limit wants a batch, and --deliver-within cannot keep one."
+            );
+        }
         say("\nNOTICE: Too many minions targeted, switching to batch execution.");
         let size = config.client.batch_safe_size.parse().context(|| "batch_safe_size")?;
         order.batch = Some(flags.batch_of(size)?);
@@ -90,7 +95,18 @@ fn preview(config: &Arc<Config>, order: &Order) -> Result<Vec<String>> {
 fn detach(client: &Client, order: &Order) -> Result<ExitCode> {
     let Some(jid) = client.send(order)? else { return Ok(no_match()) };
     say(&format!("Executed command with job ID: {jid}"));
-    Ok(ExitCode::SUCCESS)
+    // The job is out, so not hearing more of it is no failure.
+    let fates = client.fates(&jid).inspect_err(|error| tracing::warn!("{error}"));
+    let mut code = ExitCode::SUCCESS;
+    for (minion, fate) in fates.unwrap_or_default() {
+        if matches!(fate.status, Status::NotRun | Status::Kept) {
+            eprintln!("Minion {minion}: {fate}");
+        }
+        if fate.status == Status::NotRun {
+            code = ExitCode::FAILURE;
+        }
+    }
+    Ok(code)
 }
 
 /// Someone has to start the later minions, so this process goes on in the background.

@@ -202,7 +202,7 @@ pub fn unreachable(minion: &str, fate: &Fate) -> String {
 }
 
 /// Salt's sentence keeps a line to itself, for the scripts that match it.
-pub fn with_fate(notice: String, fate: &Fate) -> String {
+fn with_fate(notice: String, fate: &Fate) -> String {
     if fate.comment.is_empty() { notice } else { format!("{notice}\n{fate}") }
 }
 

@@ -1,6 +1,7 @@
 //! The store as one SQLite file.
 
 mod columns;
+mod deliveries;
 mod schema;
 mod write;
 
@@ -9,11 +10,13 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, Params, Row, TransactionBehavior};
-use value::Value;
+use value::{Map, Value};
 
 use self::columns::{Unpacked, bank_name, digest, micros, time};
 use crate::owned::create_private;
-use crate::{Bank, Change, Error, Job, MineEntry, Packed, Result, Return, Store, Token};
+use crate::{
+    Bank, Change, Deliveries, Delivery, Error, Job, MineEntry, Packed, Result, Return, Store, Token,
+};
 
 /// How long a write waits for another process's.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -111,6 +114,25 @@ impl Store for Sqlite {
             let (minion, Unpacked(data)) = row.try_into()?;
             Ok(Return { minion, data })
         })
+    }
+
+    fn return_of(&self, jid: &str, minion: &str) -> Result<Option<Map>> {
+        let sql = "SELECT data FROM returns WHERE jid = ? AND minion = ?";
+        Ok(self.select(sql, [jid, minion], |row| row.get(0).map(|Unpacked(data)| data))?.pop())
+    }
+
+    fn publication(&self, number: i64) -> Result<Option<(String, Map)>> {
+        let sql = "SELECT jid, details FROM publications WHERE number = ?";
+        Ok(self.select(sql, [number], deliveries::read_publication)?.pop())
+    }
+
+    fn publication_for(&self, request: &str) -> Result<Option<(String, Map)>> {
+        let sql = "SELECT jid, details FROM publications WHERE request = ?";
+        Ok(self.select(sql, [request], deliveries::read_publication)?.pop())
+    }
+
+    fn deliveries(&self, which: Deliveries<'_>) -> Result<Vec<Delivery>> {
+        deliveries::select(self, which)
     }
 
     fn minion_data(&self, minion: &str, bank: Bank) -> Result<Option<Packed>> {

@@ -5,7 +5,8 @@ use rusqlite::{Connection, Result, TransactionBehavior};
 /// Step `n` takes format `n` to `n + 1`. A released step is never edited: add another.
 ///
 /// Blobs are msgpack, and times are microseconds since 1970.
-const MIGRATIONS: &[&str] = &["
+pub const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE jobs (
         jid     TEXT NOT NULL UNIQUE,
         saved   INTEGER NOT NULL,
@@ -56,7 +57,39 @@ const MIGRATIONS: &[&str] = &["
     CREATE TRIGGER minion_data_dropped AFTER DELETE ON minion_data BEGIN
         UPDATE counters SET minion_data_epoch = minion_data_epoch + 1;
     END;
-"];
+",
+    "
+    CREATE TABLE publications (
+        number  INTEGER PRIMARY KEY,
+        jid     TEXT NOT NULL REFERENCES jobs (jid) ON DELETE CASCADE,
+        request TEXT UNIQUE,
+        details BLOB NOT NULL
+    );
+    CREATE INDEX publications_by_job ON publications (jid);
+    CREATE TRIGGER publication_saved AFTER INSERT ON publications BEGIN
+        UPDATE counters SET history_bytes = history_bytes + length(new.details);
+    END;
+    CREATE TRIGGER publication_dropped AFTER DELETE ON publications BEGIN
+        UPDATE counters SET history_bytes = history_bytes - length(old.details);
+    END;
+    CREATE TABLE deliveries (
+        jid         TEXT NOT NULL REFERENCES jobs (jid) ON DELETE CASCADE,
+        minion      TEXT NOT NULL,
+        publication INTEGER NOT NULL,
+        key         TEXT NOT NULL,
+        stage       TEXT NOT NULL,
+        deadline    INTEGER NOT NULL,
+        away_since  INTEGER,
+        PRIMARY KEY (jid, minion)
+    ) WITHOUT ROWID;
+    CREATE INDEX open_deliveries ON deliveries (minion, publication)
+        WHERE stage IN ('kept', 'sent', 'received');
+    CREATE INDEX kept_deliveries ON deliveries (deadline) WHERE stage = 'kept';
+    CREATE TRIGGER delivery_ended AFTER INSERT ON returns BEGIN
+        DELETE FROM deliveries WHERE jid = new.jid AND minion = new.minion;
+    END;
+",
+];
 
 pub const LATEST: u32 = MIGRATIONS.len() as u32;
 

@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Result, params};
 use value::Map;
 
 use super::columns::{Unpacked, bank_name, digest, micros, pack};
+use super::deliveries;
 use crate::{Change, Retention};
 
 pub fn apply(db: &Connection, change: &Change, now: SystemTime) -> Result<bool> {
@@ -16,6 +17,10 @@ pub fn apply(db: &Connection, change: &Change, now: SystemTime) -> Result<bool> 
             "INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?)",
             params![job.jid, micros(now), pack(&job.load), pack(job.minions.as_slice())],
         ),
+        Change::SavePublication(publication) => deliveries::save(db, publication, now),
+        Change::Advance { jid, minion, from, to } => {
+            deliveries::advance(db, jid, minion, *from, *to)
+        }
         Change::AddMinions { jid, minions } => add_minions(db, jid, minions),
         Change::SaveReturn { jid, answer } => run(
             db,
@@ -47,11 +52,11 @@ pub fn apply(db: &Connection, change: &Change, now: SystemTime) -> Result<bool> 
     }
 }
 
-fn run(db: &Connection, sql: &str, params: impl Params) -> Result<bool> {
+pub fn run(db: &Connection, sql: &str, params: impl Params) -> Result<bool> {
     Ok(db.prepare_cached(sql)?.execute(params)? > 0)
 }
 
-fn add_minions(db: &Connection, jid: &str, more: &[String]) -> Result<bool> {
+pub fn add_minions(db: &Connection, jid: &str, more: &[String]) -> Result<bool> {
     let known = db.query_row("SELECT minions FROM jobs WHERE jid = ?", [jid], |row| row.get(0));
     let Some(Unpacked::<Vec<String>>(known)) = known.optional()? else { return Ok(false) };
     let all = pack(known.iter().chain(more).collect::<BTreeSet<_>>());
