@@ -4,7 +4,7 @@
 //! that [`Wiring`] supplies, and runners are processes.
 //!
 //! Nothing blocks an async thread: files, SQL, RSA and templates run on the bounded pools of
-//! `pool`. A connection has one request in flight, so the limit on connections bounds what waits.
+//! `pool`. A connection has few requests in flight, so the limit on connections bounds what waits.
 
 mod access;
 mod clear;
@@ -12,6 +12,7 @@ mod daemon;
 mod delivery;
 mod keys;
 mod master;
+mod native;
 mod pool;
 mod publish;
 mod reactor;

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use api::{Context, Grains, Result};
+use api::{Context, Grains, Result, bail};
 use config::Config;
 use proto::crypto::{Algorithms, PrivateKey, PublicKey, SealKey};
 use proto::message::{Blob, Outgoing, Request, Session};
+use proto::native::{Role, Ticket};
 use proto::zmtp::Endpoint;
 use proto::{MinionId, keyfile};
 use value::{Map, Value, map};
@@ -16,6 +17,8 @@ pub struct Identity {
     pub config: Arc<Config>,
     pub id: MinionId,
     pub algorithms: Algorithms,
+    /// What its daemon signs in as.
+    pub role: Role,
     grains: Arc<dyn Grains>,
     /// Read when first needed, which in most jobs is never.
     key: OnceLock<PrivateKey>,
@@ -26,12 +29,26 @@ pub struct Identity {
 #[derive(Clone)]
 pub struct Credentials {
     pub endpoint: Endpoint,
+    pub pass: Pass,
+}
+
+#[derive(Clone)]
+pub enum Pass {
+    Salt(Box<SaltPass>),
+    Native(Ticket),
+}
+
+#[derive(Clone)]
+pub struct SaltPass {
     pub session: Session,
     pub master_key: PublicKey,
 }
 
 impl Identity {
     pub fn new(config: &Arc<Config>, grains: Arc<dyn Grains>) -> Result<Self> {
+        if let Some(contradiction) = config.native.contradiction() {
+            bail!("{contradiction}");
+        }
         let link = &config.link;
         let algorithms = Algorithms {
             enc: link.encryption_algorithm.to().context(|| "setting 'encryption_algorithm'")?,
@@ -42,6 +59,7 @@ impl Identity {
             config: config.clone(),
             id,
             algorithms,
+            role: Role::Minion,
             grains,
             key: OnceLock::new(),
             proof: OnceLock::new(),
@@ -67,7 +85,9 @@ impl Identity {
     }
 
     pub fn master_key_file(&self) -> PathBuf {
-        self.config.common.pki_dir.join("minion_master.pub")
+        let name =
+            if self.role == Role::Syndic { "syndic_master.pub" } else { "minion_master.pub" };
+        self.config.common.pki_dir.join(name)
     }
 
     pub fn grains(&self) -> Map {
@@ -87,27 +107,31 @@ impl Identity {
 
 impl Credentials {
     pub fn to_map(&self) -> Map {
-        map! {
-            "host" => &self.endpoint.host,
-            "port" => self.endpoint.port,
-            "session" => self.session.key.text(),
-            "tok" => self.session.tok.clone(),
-            "master_key" => self.master_key.pem(),
-        }
+        let mut map = map! { "host" => &self.endpoint.host, "port" => self.endpoint.port };
+        map.extend(match &self.pass {
+            Pass::Salt(pass) => map! {
+                "session" => pass.session.key.text(),
+                "tok" => pass.session.tok.clone(),
+                "master_key" => pass.master_key.pem(),
+            },
+            Pass::Native(ticket) => ticket.to_map(),
+        });
+        map
     }
 
     pub fn from_map(map: &Map, identity: &Identity) -> Result<Self> {
         let field = |name| map.get(name).cloned().unwrap_or(Value::Null);
+        let endpoint = Endpoint::new(field("host").to::<String>()?, field("port").to()?);
+        if !map.contains_key("session") {
+            return Ok(Self { endpoint, pass: Pass::Native(Ticket::from_map(map)?) });
+        }
         let session = Session {
             id: identity.id.clone(),
             key: SealKey::from_text(field("session").to::<String>()?)?,
             algorithms: identity.algorithms,
             tok: field("tok").to()?,
         };
-        Ok(Self {
-            endpoint: Endpoint::new(field("host").to::<String>()?, field("port").to()?),
-            session,
-            master_key: PublicKey::from_pem(&field("master_key").to::<String>()?)?,
-        })
+        let master_key = PublicKey::from_pem(&field("master_key").to::<String>()?)?;
+        Ok(Self { endpoint, pass: Pass::Salt(SaltPass { session, master_key }.into()) })
     }
 }

@@ -5,9 +5,13 @@ use std::fmt::{self, Display, Formatter};
 use proto::crypto::{Nonce, PublicKey, SealKey};
 use proto::keyfile;
 use proto::message::{Answer, Blob, Granted, Refusal, Session, SignIn, SignInReply};
+use proto::native::{Intent, Keys, Offering};
 use proto::zmtp::Endpoint;
 
-use crate::identity::{Credentials, Identity};
+use crate::identity::{Credentials, Identity, Pass, SaltPass};
+
+/// How much is shown of a reason that the master gives.
+const LONGEST_REASON: usize = 1000;
 
 pub struct Attempt<'a> {
     identity: &'a Identity,
@@ -16,13 +20,28 @@ pub struct Attempt<'a> {
     pinned: Option<PublicKey>,
     /// The secret that only the holder of the pinned key can send back.
     token: String,
+    offering: Option<Offering>,
 }
 
+pub enum Admitted {
+    Salt(Box<Admission>),
+    /// The connection that carried the sign-in goes on with these.
+    Native(Keys),
+}
+
+/// A session on Salt's wire.
 #[derive(Clone)]
 pub struct Admission {
-    pub credentials: Credentials,
+    pub endpoint: Endpoint,
+    pub pass: SaltPass,
     pub publish_key: SealKey,
     pub publish_port: u16,
+}
+
+impl Admission {
+    pub fn credentials(&self) -> Credentials {
+        Credentials { endpoint: self.endpoint.clone(), pass: Pass::Salt(self.pass.clone().into()) }
+    }
 }
 
 #[derive(Debug)]
@@ -33,6 +52,8 @@ pub enum Denial {
         verified: bool,
     },
     Full,
+    /// The master has our key, and says why it keeps us out all the same.
+    Barred(String),
     /// The master failed one of our checks.
     Untrusted(String),
     Failed(proto::Error),
@@ -40,7 +61,17 @@ pub enum Denial {
 
 impl From<proto::Error> for Denial {
     fn from(error: proto::Error) -> Self {
-        Self::Failed(error)
+        match error {
+            proto::Error::Dismissed(reason) => Self::barred(&reason),
+            other => Self::Failed(other),
+        }
+    }
+}
+
+impl Denial {
+    /// Until we know the master's key anyone could have written the reason, and it goes to the log.
+    fn barred(reason: &str) -> Self {
+        Self::Barred(reason.chars().filter(|it| !it.is_control()).take(LONGEST_REASON).collect())
     }
 }
 
@@ -56,27 +87,30 @@ impl Display for Denial {
                  delete this minion's key there with salt-key and start the minion again.",
             ),
             Self::Full => f.write_str("The master has reached its max_minions."),
-            Self::Untrusted(why) => f.write_str(why),
+            Self::Barred(why) | Self::Untrusted(why) => f.write_str(why),
             Self::Failed(error) => error.fmt(f),
         }
     }
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(identity: &'a Identity) -> proto::Result<Self> {
+    pub fn new(identity: &'a Identity, intent: Intent) -> proto::Result<Self> {
         let public_key = identity.key()?.public().pem().into();
         let pinned = keyfile::read_public(&identity.master_key_file())?;
         let token = SealKey::generate().text();
         let wrap = |master: &PublicKey| master.wrap(identity.algorithms.enc, token.as_bytes());
-        let request = SignIn {
+        let mut request = SignIn {
             id: identity.id.to_string(),
             nonce: Nonce::random(),
             algorithms: identity.algorithms,
             public_key,
             token: pinned.as_ref().map(wrap).transpose()?.map(|wrapped| Blob(wrapped.into())),
             autosign_grains: identity.autosign_grains(),
+            offer: None,
         };
-        Ok(Self { identity, request, pinned, token })
+        let offer = || Offering::add_to(&mut request, identity.key()?, intent);
+        let offering = identity.config.native.native.then(offer).transpose()?;
+        Ok(Self { identity, request, pinned, token, offering })
     }
 
     pub fn frame(&self) -> Vec<u8> {
@@ -84,20 +118,35 @@ impl<'a> Attempt<'a> {
     }
 
     /// A new master key is stored only after every check has passed.
-    pub fn finish(self, endpoint: &Endpoint, reply: &[u8]) -> Result<Admission, Denial> {
+    pub fn finish(mut self, endpoint: &Endpoint, reply: &[u8]) -> Result<Admitted, Denial> {
         let reply = SignInReply::parse(reply)?;
         let Some(master_key) = reply.master_key()? else { return Err(self.refusal(&reply)) };
         let is_pinned = self.pinned.as_ref() == Some(&master_key);
         self.check_fingerprint(&master_key)?;
         self.check_provenance(&reply, is_pinned)?;
-        let (own_key, token) = (self.identity.key()?, is_pinned.then_some(self.token.as_bytes()));
-        let Answer::Granted(granted) = reply.verify(&self.request, &master_key, own_key, token)?
-        else {
-            return Err(self.refusal(&reply));
+        let admitted = match self.offering.take_if(|_| reply.takes_offer()) {
+            Some(offering) => Admitted::Native(offering.finish(&reply, &master_key)?),
+            None => Admitted::Salt(self.on_salts_wire(endpoint, &reply, &master_key)?.into()),
         };
         if !is_pinned {
             keyfile::write_public(&self.identity.master_key_file(), &master_key)?;
         }
+        Ok(admitted)
+    }
+
+    fn on_salts_wire(
+        &self,
+        endpoint: &Endpoint,
+        reply: &SignInReply,
+        master_key: &PublicKey,
+    ) -> Result<Admission, Denial> {
+        let token = (self.pinned.as_ref() == Some(master_key)).then_some(self.token.as_bytes());
+        let Answer::Granted(granted) =
+            reply.verify(&self.request, master_key, self.identity.key()?, token)?
+        else {
+            return Err(self.refusal(reply));
+        };
+        self.check_downgrade(reply)?;
         let Granted { publish_key, session_key, publish_port } = granted;
         let session = Session {
             id: self.identity.id.clone(),
@@ -105,8 +154,20 @@ impl<'a> Attempt<'a> {
             algorithms: self.identity.algorithms,
             tok: self.identity.proof()?,
         };
-        let credentials = Credentials { endpoint: endpoint.clone(), session, master_key };
-        Ok(Admission { credentials, publish_key, publish_port })
+        let pass = SaltPass { session, master_key: master_key.clone() };
+        Ok(Admission { endpoint: endpoint.clone(), pass, publish_key, publish_port })
+    }
+
+    fn check_downgrade(&self, reply: &SignInReply) -> Result<(), Denial> {
+        let why = if self.offering.is_some() && reply.speaks_native() {
+            "The master has native mode, but did not get this minion's offer of it. Something \
+             between the two is changing their traffic."
+        } else if self.identity.config.native.require_native {
+            "The master does not have native mode, and this minion has require_native."
+        } else {
+            return Ok(());
+        };
+        Err(Denial::Untrusted(why.into()))
     }
 
     fn refusal(&self, reply: &SignInReply) -> Denial {
@@ -117,7 +178,7 @@ impl<'a> Attempt<'a> {
         let may_differ = self.identity.config.link.verify_master_pubkey_sign;
         match reply.claimed_refusal() {
             _ if self.pinned.is_some() && !verified && !may_differ => self.key_changed(),
-            Some(Refusal::Pending) => Denial::Pending,
+            Some(Refusal::Pending) => reply.obstacle().map_or(Denial::Pending, Denial::barred),
             Some(Refusal::Rejected) => Denial::Rejected { verified },
             Some(Refusal::Full) => Denial::Full,
             None => {

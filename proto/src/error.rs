@@ -17,6 +17,12 @@ pub enum Error {
     /// The connection is of no further use.
     #[error("bad ZeroMQ traffic: {0}")]
     Transport(String),
+    /// Likewise.
+    #[error("bad native traffic: {0}")]
+    Native(String),
+    /// The master has closed a native connection, in these words.
+    #[error("{0}")]
+    Dismissed(String),
     #[error("malformed message: {0}")]
     Malformed(String),
     /// The cue to sign in again.

@@ -1,4 +1,5 @@
-//! Salt's wire protocol, version 3: messages, cryptography and the ZeroMQ transport.
+//! Salt's wire protocol, version 3: messages, cryptography and the ZeroMQ transport. And native
+//! mode, which Sylvite peers speak in its place.
 //!
 //! This crate knows how things are said, in both directions. Who may say them is for the master
 //! and the minion to decide.
@@ -9,6 +10,7 @@ pub mod event;
 mod id;
 pub mod keyfile;
 pub mod message;
+pub mod native;
 pub mod zmtp;
 
 pub use error::{Error, Result};

@@ -2,7 +2,18 @@
 
 from pathlib import Path
 
-from .harness import TOOLS, Binaries, Fleet, equal, run, scenario, step
+from .harness import TOOLS, Binaries, Fleet, Master, equal, lines, run, scenario, step
+
+
+def lift_native_mark(master: Master) -> None:
+    """The step that a key needs to go back to Salt's wire, as the master's log gives it."""
+    mark = master.etc / "pki/master/minions_native/web1"
+    if mark.exists():
+        master.fleet.wait(
+            "the master names the step",
+            lambda: any(f"remove {mark}" in line for line in lines(master.daemon.log)),
+        )
+        mark.unlink()
 
 
 @scenario("salt-key")
@@ -22,6 +33,8 @@ def minion_takeover(fleet: Fleet) -> None:
         web1.daemon.stop()
         fleet.binaries = Binaries(fleet.binaries.master, successor)
         web1.daemon = web1.spawn("salt-minion")
+        if successor == salt:
+            lift_native_mark(master)
         master.wait_for(web1)
         equal([ids for ids in master.keys().values() if ids], [["web1"]])
         equal(master.ask("web1", "grains.get", "turn"), {"web1": turn})

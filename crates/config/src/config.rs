@@ -70,6 +70,7 @@ config! {
     python: Python,
     minion: Minion,
     link: Link,
+    native: Native,
     minion_jobs: MinionJobs,
     master: Master,
     keys: Keys,

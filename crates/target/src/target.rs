@@ -71,6 +71,11 @@ impl Target {
         self.0.matches(minion)
     }
 
+    /// Whether it matches, if the id settles that whatever the grains and pillar are.
+    pub fn by_id(&self, id: &str) -> Option<bool> {
+        self.0.by_id(id)
+    }
+
     pub fn needs_grains(&self) -> bool {
         self.0.has(|node| matches!(node, Node::Grain(_) | Node::Network(_)))
     }
@@ -141,6 +146,25 @@ impl Node {
             Self::Not(node) => !node.matches(minion),
             Self::All(nodes) => nodes.iter().all(|node| node.matches(minion)),
             Self::Any(nodes) => nodes.iter().any(|node| node.matches(minion)),
+        }
+    }
+
+    fn by_id(&self, id: &str) -> Option<bool> {
+        let settled_by = |nodes: &[Self], decisive: bool| {
+            let verdicts: Vec<_> = nodes.iter().map(|node| node.by_id(id)).collect();
+            match verdicts.contains(&Some(decisive)) {
+                true => Some(decisive),
+                false => (!verdicts.contains(&None)).then_some(!decisive),
+            }
+        };
+        match self {
+            Self::Glob(pattern) => Some(glob::matches(pattern, id)),
+            Self::Regex(regex) => Some(starts(regex, id)),
+            Self::List(ids) => Some(ids.contains(id)),
+            Self::Grain(_) | Self::Pillar(_) | Self::Network(_) => None,
+            Self::Not(node) => node.by_id(id).map(|matches| !matches),
+            Self::All(nodes) => settled_by(nodes, false),
+            Self::Any(nodes) => settled_by(nodes, true),
         }
     }
 

@@ -82,3 +82,20 @@ fn says_what_it_depends_on() {
     assert!(target.needs_grains() && !target.needs_pillar());
     assert_eq!(parse("ids", "nodegroup").unwrap().ids(), Some(vec!["db1", "web1"]));
 }
+
+#[test]
+fn an_id_settles_some_targets_alone() {
+    for (text, expected) in [
+        ("web*", Some(true)),
+        ("G@role:web", None),
+        ("not S@10.0.0.0/8", None),
+        ("web* and I@tier:front", None),
+        ("db* and G@role:web", Some(false)),
+        ("E@web or G@role:web", Some(true)),
+        ("db* or G@role:web", None),
+        ("not ( L@web1 or G@role:web )", Some(false)),
+    ] {
+        let target = Target::parse(&text.into(), "compound", &Options::default()).unwrap();
+        assert_eq!(target.by_id("web1"), expected, "{text}");
+    }
+}

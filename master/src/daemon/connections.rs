@@ -7,7 +7,7 @@ use std::time::Duration;
 use api::{Context, Result};
 use config::Config;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use proto::message::{Envelope, pack};
+use proto::message::{Envelope, bad_load, pack};
 use proto::zmtp::{self, Budget, Limits, Responder};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
@@ -15,6 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::master::Master;
+use crate::native::{self, Entrant};
 use crate::requests::unless_abandoned;
 use crate::{clear, keys, requests};
 
@@ -110,37 +111,67 @@ async fn subscriber(master: Arc<Master>, stream: TcpStream, from: SocketAddr) ->
 }
 
 async fn requester(master: Arc<Master>, limits: Arc<Limits>, stream: TcpStream) -> Result<()> {
-    let Some(mut link) = unless_closed(Responder::accept(stream, &limits).await)? else {
-        return Ok(());
+    // Boxed, so that a connection that has gone native does not hold room for ZeroMQ's state.
+    match Box::pin(serve_zeromq(&master, &limits, stream)).await? {
+        Some((stream, entrant)) => native::serve(master, stream, limits, entrant).await,
+        None => Ok(()),
+    }
+}
+
+/// Returns the socket if a request has made it a native connection.
+async fn serve_zeromq(
+    master: &Arc<Master>,
+    limits: &Limits,
+    stream: TcpStream,
+) -> Result<Option<(TcpStream, Entrant)>> {
+    let Some(mut link) = unless_closed(Responder::accept(stream, limits).await)? else {
+        return Ok(None);
     };
     loop {
         let next = match link.is_trusted() {
             true => link.next_request().await,
             false => timeout(STRANGERS_IDLE, link.next_request()).await.context(|| "it is idle")?,
         };
-        let Some(frame) = unless_closed(next)? else { return Ok(()) };
+        let Some(frame) = unless_closed(next)? else { return Ok(None) };
         // Boxed, so that an idle connection does not hold room for the largest handler.
-        Box::pin(answer(&master, &mut link, frame)).await?;
+        if let Some(entrant) = Box::pin(answer(master, &mut link, frame)).await? {
+            return Ok(Some((link.into_stream()?, entrant)));
+        }
     }
 }
 
-async fn answer(master: &Arc<Master>, link: &mut Responder, frame: Vec<u8>) -> Result<()> {
+async fn answer(
+    master: &Arc<Master>,
+    link: &mut Responder,
+    frame: Vec<u8>,
+) -> Result<Option<Entrant>> {
     let (bytes, from) = (frame.len(), link.peer().ip());
-    let reply = match master.work_sized(bytes, move |_| Envelope::parse(&frame)).await? {
+    let (entrant, reply) = match master.work_sized(bytes, move |_| Envelope::parse(&frame)).await? {
         Ok(Envelope::SignIn(request)) => {
             unless_abandoned(link, keys::sign_in(master, request, from)).await?
         }
-        Ok(Envelope::Sealed(sealed)) => requests::serve(master, link, sealed, bytes).await?,
+        Ok(Envelope::Resume(request)) => match native::resume(master, &request).await {
+            Ok((entrant, reply)) => (Some(entrant), reply),
+            Err(error) => {
+                tracing::info!(
+                    "A connection from {from} as {} has to sign in: {error}",
+                    request.id
+                );
+                (None, bad_load())
+            }
+        },
+        Ok(Envelope::Sealed(sealed)) => (None, requests::serve(master, link, sealed, bytes).await?),
         Ok(Envelope::Clear(load)) => {
             let reply = clear::serve(master, link, load).await;
-            master.work_sized(bytes, move |_| pack(&reply)).await?
+            (None, master.work_sized(bytes, move |_| pack(&reply)).await?)
         }
         Err(unreadable) => {
             link.reply(&unreadable.reply).await?;
             return Err(unreadable.reason.into());
         }
     };
-    Ok(link.reply(&reply).await?)
+    link.reply(&reply).await?;
+    Ok(entrant)
 }
 
 /// Hanging up is how every connection ends.

@@ -47,6 +47,9 @@ type Inboxes = (mpsc::Receiver<Event>, mpsc::Receiver<Event>);
 impl Daemon {
     /// `user` is the account that it will run as.
     pub fn prepare(config: Arc<Config>, user: User) -> Result<Self> {
+        if let Some(contradiction) = config.native.contradiction() {
+            bail!("{contradiction}");
+        }
         let ports = Ports::bind(&config)?;
         folders::prepare(&config, &user)?;
         Ok(Self { local_keys: LocalKeys::issue(&config, user)?, config, ports })

@@ -13,6 +13,7 @@ use value::map;
 
 use super::autosign;
 use crate::master::Master;
+use crate::native::{self, Entrant, Way};
 use crate::pool::Pool;
 use crate::roster::{self, Changes};
 
@@ -29,20 +30,41 @@ struct Applicant {
     request: SignIn,
 }
 
-/// Returns the reply frame.
-pub async fn sign_in(master: &Arc<Master>, request: SignIn, from: IpAddr) -> Result<Vec<u8>> {
+/// The reply frame, after the peer if the connection is to go on in native mode.
+type Answer = (Option<Entrant>, Vec<u8>);
+
+pub async fn sign_in(master: &Arc<Master>, request: SignIn, from: IpAddr) -> Result<Answer> {
     let _turn = master.access.sign_ins.enter(from).await?;
     let (Some(id), Ok(key)) =
         (KeyDir::id_of(&request.id), PublicKey::from_pem(&request.public_key))
     else {
         tracing::info!("Refused a sign-in from {from}: its id or its key is not valid");
         let refuse = move |it: &Master| Ok(request.refuse(&it.identity.key, Refusal::Rejected)?);
-        return master.work(Pool::SignIn, refuse).await;
+        return Ok((None, master.work(Pool::SignIn, refuse).await?));
     };
     let applicant = Arc::new(Applicant { id, key, request });
     let verdict = judge(master, &applicant).await?;
-    announce(master, &applicant, verdict);
-    master.work(Pool::SignIn, move |master| answer(master, &applicant, verdict)).await
+    master.work(Pool::SignIn, move |master| conclude(master, &applicant, verdict)).await
+}
+
+fn conclude(master: &Master, applicant: &Applicant, verdict: Verdict) -> Result<Answer> {
+    let Applicant { id, key, request, .. } = applicant;
+    let is_accepted = verdict == Verdict::Filed(KeyState::Accepted);
+    let member = master.roster.get(id).filter(|member| is_accepted && member.key == *key);
+    let answer = match member.map(|it| native::choose_way(master, it, request)).transpose()? {
+        Some(Way::Native(entrant, reply)) => (Some(entrant), reply),
+        Some(Way::Barred(reason)) => {
+            native::report_denial(master, id, &reason);
+            return Ok((None, request.bar(&master.identity.key, &reason)?));
+        }
+        // Its key has gone since it was judged.
+        None if is_accepted => {
+            return conclude(master, applicant, Verdict::Filed(KeyState::Pending));
+        }
+        Some(Way::Salt) | None => (None, answer(master, applicant, verdict)?),
+    };
+    announce(master, applicant, verdict);
+    Ok(answer)
 }
 
 async fn judge(master: &Arc<Master>, applicant: &Arc<Applicant>) -> Result<Verdict> {
@@ -155,6 +177,7 @@ fn grant(master: &Master, applicant: &Applicant) -> Result<Vec<u8>> {
         session_key: &member.open_session(master.config.keys.publish_session),
         publish_port: master.config.master.publish_port,
         key_signature: master.identity.signature(request.algorithms.sig),
+        speaks_native: master.config.native.native,
     };
     Ok(request.accept(&master.identity.key, &grant)?)
 }

@@ -1,4 +1,5 @@
-//! The publish port, and the key that all minions share for it.
+//! Sends jobs: to each native minion by itself, and on the publish port to those on Salt's wire,
+//! under a key that they all share.
 
 use std::sync::Arc;
 
@@ -7,12 +8,13 @@ use config::Config;
 use parking_lot::Mutex;
 use proto::crypto::{PrivateKey, SigAlgo};
 use proto::message::{Job, Publication, PublishKey};
+use proto::native::Message;
 use proto::zmtp::{Limits, Publisher};
 use tokio::sync::Notify;
 use value::{Value, map};
 
 use crate::master::Master;
-use crate::roster::Member;
+use crate::roster::{self, Member};
 
 /// How far a subscriber may fall behind. All queues share one copy of each job.
 const QUEUE_BYTES: usize = 256 << 20;
@@ -57,12 +59,24 @@ impl Broadcast {
         epoch.used = true;
         epoch.key.clone()
     }
+
+    /// A native minion never has the key, but scripts wait for the rotation that follows the
+    /// deletion of a minion's key. It blocks likewise.
+    pub fn expect_rotation(&self) {
+        self.epoch.lock().used = true;
+    }
 }
 
 impl Master {
-    /// Sends a job to `minions`, and to any on Salt's wire that its target may match. It blocks.
-    pub fn send_job(&self, job: &Job, _minions: &[String]) -> Result<()> {
-        self.broadcast_job(job)
+    /// Sends a job to `minions`, to syndics, and to any on Salt's wire that its target may match.
+    /// It blocks.
+    pub fn send_job(&self, job: &Job, minions: &[String]) -> Result<()> {
+        let message = Message::job(job);
+        let daemons = minions.iter().filter_map(|id| self.roster.get(id)?.lines.daemon());
+        for line in self.presence.native_syndics().into_iter().chain(daemons) {
+            line.push(message.clone());
+        }
+        if self.may_concern_salts_wire(job) { self.broadcast_job(job) } else { Ok(()) }
     }
 
     /// Sends a job to one minion, whatever its target says. Returns false if the minion is known
@@ -70,7 +84,28 @@ impl Master {
     #[allow(dead_code)]
     pub fn send_job_to(&self, member: &Member, job: &Job) -> Result<bool> {
         let job = Job { tgt: value::list![&member.id], tgt_type: "list".into(), ..job.clone() };
-        self.broadcast_job(&job).map(|()| true)
+        match member.lines.daemon() {
+            Some(line) => Ok(line.push(Message::job(&job))),
+            None if member.lines.is_marked() => Ok(false),
+            None => self.broadcast_job(&job).map(|()| true),
+        }
+    }
+
+    /// Such a minion matches by its own grains and pillar, which may be newer than our copy, so
+    /// only its id can rule it out. Nothing on that wire tells a syndic from a minion.
+    fn may_concern_salts_wire(&self, job: &Job) -> bool {
+        if self.config.native.require_native || self.broadcast.publisher.subscribers() == 0 {
+            return false;
+        }
+        let delimiter = job.extra.get_str("delimiter");
+        let target = roster::parse_target(&self.config, &job.tgt, &job.tgt_type, delimiter).ok();
+        let target = target.filter(|_| !self.config.tiers.order_masters);
+        let members = match target.as_ref().and_then(|target| target.ids()) {
+            Some(ids) => ids.into_iter().filter_map(|id| self.roster.get(id)).collect(),
+            None => self.roster.all(),
+        };
+        let may_match = |id: &str| target.as_ref().is_none_or(|it| it.by_id(id) != Some(false));
+        members.iter().any(|member| !member.lines.is_marked() && may_match(&member.id))
     }
 
     fn broadcast_job(&self, job: &Job) -> Result<()> {

@@ -14,6 +14,7 @@ use value::{Map, Value, lookup, map};
 use crate::access::{Denial, Principal, Reach};
 use crate::delivery::Plan;
 use crate::master::Master;
+use crate::native;
 use crate::pool::Pool;
 use crate::reactor;
 use crate::roster::{self, Changes, Member};
@@ -35,7 +36,7 @@ struct Audience {
     members: Vec<Arc<Member>>,
     /// Their ids.
     minions: Vec<String>,
-    /// Named in a list, but not accepted.
+    /// Named in a list, but not accepted. Or native, and we lack the data that the target needs.
     missing: Vec<String>,
     /// The job goes to these minions by name.
     pinned: bool,
@@ -86,6 +87,7 @@ async fn try_publish(
 ) -> Result<PublishReply, Denial> {
     let (sender, request) = &*order;
     roster::catch_up(master, Changes::default()).await?;
+    native::fill_gaps(master, request).await?;
     let vetted = order.clone();
     let audience =
         master.work(Pool::Control, move |it| Ok(vet(it, &vetted.0, &vetted.1))).await??;
@@ -128,7 +130,8 @@ fn vet(master: &Master, sender: &Principal, request: &Publish) -> Result<Audienc
     let read_as = if from_peer { roster::exact_type(tgt_type) } else { tgt_type };
     let target = roster::parse_target(&master.config, &request.tgt, read_as, delimiter)?;
     let blind = roster::needs_data(&target) && !master.config.master.minion_data_cache;
-    let members = if blind { master.roster.all() } else { master.matching(&target)? };
+    let mut members = if blind { master.roster.all() } else { master.matching(&target)? };
+    let unjudged = native::sift(master, &target, &mut members, blind);
     if blind && from_peer && target.needs_pillar() {
         return Err(Denial::unauthorized("A peer's pillar target needs minion_data_cache."));
     }
@@ -137,7 +140,7 @@ fn vet(master: &Master, sender: &Principal, request: &Publish) -> Result<Audienc
     let missing = named.into_iter().filter(|id| master.roster.get(id).is_none());
     Ok(Audience {
         minions: members.iter().map(|member| member.id.to_string()).collect(),
-        missing: missing.map(String::from).collect(),
+        missing: missing.map(String::from).chain(unjudged).collect(),
         // Each minion matches the target for itself. One whose grains are newer than our copy could
         // run a job that was allowed only for others, and none knows our node groups.
         pinned: tgt_type == "nodegroup"

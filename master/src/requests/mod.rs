@@ -1,4 +1,4 @@
-//! Sealed requests from minions. An accepted minion is authenticated, but not trusted.
+//! Requests from minions, on either wire. An accepted minion is authenticated, but not trusted.
 
 mod events;
 mod files;
@@ -22,6 +22,7 @@ use value::{Map, Value, map};
 use crate::delivery;
 use crate::keys::{KeyAdmin, Selection};
 use crate::master::Master;
+use crate::native::Line;
 use crate::pool::Pool;
 use crate::roster::{self, Changes, Member};
 
@@ -51,12 +52,36 @@ pub async fn serve(
     };
     link.trust();
     *caller.member.address.lock() = Some(link.peer().ip().to_canonical());
-    Ok(answer(master, link, &caller).await.unwrap_or_else(|error| {
+    Ok(answer_or_excuse(master, link, &caller).await)
+}
+
+/// Returns the reply's body. An error means that the request could not be read.
+pub async fn serve_native(
+    master: &Arc<Master>,
+    member: Arc<Member>,
+    mut line: Arc<Line>,
+    body: Arc<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    roster::catch_up(master, Changes::default()).await?;
+    if member.lines.is_revoked() {
+        bail!("its key is no longer accepted");
+    }
+    let (id, bytes) = (member.id.clone(), body.len());
+    let opened = master.work_sized(bytes, move |_| Opened::native(&id, &body)).await??;
+    Ok(answer_or_excuse(master, &mut line, &Arc::new(Caller { member, opened, bytes })).await)
+}
+
+async fn answer_or_excuse(
+    master: &Arc<Master>,
+    link: &mut impl Hangup,
+    caller: &Arc<Caller>,
+) -> Vec<u8> {
+    answer(master, link, caller).await.unwrap_or_else(|error| {
         let command = caller.opened.load.get_str("cmd").unwrap_or_default();
-        tracing::error!("The request {command:.32?} from {id} failed: {error}");
+        tracing::error!("The request {command:.32?} from {} failed: {error}", caller.member.id);
         // As from Salt's master.
         caller.opened.reply(&"".into())
-    }))
+    })
 }
 
 fn authenticate(master: &Master, sealed: &Sealed, bytes: usize) -> Result<Caller> {
@@ -79,7 +104,7 @@ fn authenticate(master: &Master, sealed: &Sealed, bytes: usize) -> Result<Caller
 
 async fn answer(
     master: &Arc<Master>,
-    link: &mut Responder,
+    link: &mut impl Hangup,
     caller: &Arc<Caller>,
 ) -> Result<Vec<u8>> {
     let Some(request) = caller.opened.request()? else {
@@ -87,14 +112,16 @@ async fn answer(
     };
     let result = match request {
         Request::Pillar { .. } => {
-            return unless_abandoned(link, pillar::serve(master, caller, request)).await;
+            let compile = caller.member.in_turn(pillar::serve(master, caller, request));
+            return unless_abandoned(link, compile).await;
         }
         Request::OpenJobs { after } => delivery::open_jobs(master, &caller.member, after).await?,
         Request::Receipts { jobs } => delivery::take_receipts(master, &caller.member, jobs).await?,
         _ if is_query(&request) => {
-            let caller = caller.clone();
-            let seal = move |it: &Master| Ok(caller.opened.reply(&query(it, &caller, request)?));
-            return unless_abandoned(link, master.work(Pool::Disk, seal)).await;
+            let asker = caller.clone();
+            let seal = move |it: &Master| Ok(asker.opened.reply(&query(it, &asker, request)?));
+            return unless_abandoned(link, caller.member.in_turn(master.work(Pool::Disk, seal)))
+                .await;
         }
         // The store knows a second return for the same job, so these need take no place below.
         Request::Return(ref given) if returns::is_kept_once(master, &given.jid) => {
@@ -112,10 +139,28 @@ async fn answer(
     master.work(Pool::Disk, move |_| Ok(caller.opened.reply(&result))).await
 }
 
+/// The connection that a request came over.
+pub trait Hangup: Send {
+    /// Resolves if the peer hangs up.
+    fn closed(&mut self) -> impl Future<Output = ()> + Send;
+}
+
+impl Hangup for Responder {
+    fn closed(&mut self) -> impl Future<Output = ()> + Send {
+        Responder::closed(self)
+    }
+}
+
+impl Hangup for Arc<Line> {
+    fn closed(&mut self) -> impl Future<Output = ()> + Send {
+        Line::closed(self)
+    }
+}
+
 /// A minion that has waited too long asks again on a new connection. Serving the old one as well
 /// would keep a busy master from ever catching up.
 pub async fn unless_abandoned<T>(
-    link: &mut Responder,
+    link: &mut impl Hangup,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
     tokio::select! {

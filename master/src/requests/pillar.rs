@@ -27,7 +27,11 @@ pub async fn serve(
     // Before the reply, so that a minion that has refreshed is targeted by its new data.
     if master.config.master.minion_data_cache {
         remember(master, &caller.member, data).await;
+    } else if caller.opened.is_native() {
+        // In memory alone: such a minion is sent only the jobs that we have matched for it.
+        data.into_iter().for_each(|(bank, packed)| caller.member.set_data(bank, packed));
     }
+    caller.member.lines.note_facts();
     Ok(reply)
 }
 

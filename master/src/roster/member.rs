@@ -13,12 +13,17 @@ use proto::crypto::{Nonce, PublicKey, SealKey, same_secret};
 use proto::message::{Blob, Opened};
 use store::{Bank, Packed};
 use target::Target;
+use tokio::sync::Semaphore;
 use value::{Map, Value};
 
 use crate::master::Master;
+use crate::native::Lines;
 
 /// How many requests of one minion are remembered, so that a resend is not applied twice.
 const REMEMBERED_REQUESTS: usize = 128;
+
+/// How many of them may be in the queues of the pools, so that a flood delays only its sender.
+const TURNS: usize = 4;
 
 /// Empty until the request has been carried out.
 pub type Outcome = Arc<tokio::sync::OnceCell<Value>>;
@@ -26,6 +31,8 @@ pub type Outcome = Arc<tokio::sync::OnceCell<Value>>;
 pub struct Member {
     pub id: MinionId,
     pub key: PublicKey,
+    pub lines: Lines,
+    turns: Semaphore,
     session: Mutex<Option<(SealKey, Instant)>>,
     /// A `tok` that has been verified. The minion sends the same with every request.
     proof: OnceLock<Blob>,
@@ -48,6 +55,8 @@ impl Member {
         Self {
             id,
             key,
+            lines: Lines::default(),
+            turns: Semaphore::new(TURNS),
             session: Mutex::default(),
             proof: OnceLock::new(),
             address: Mutex::default(),
@@ -55,6 +64,16 @@ impl Member {
             usual_pillarenv: OnceLock::new(),
             recent: Mutex::default(),
         }
+    }
+
+    /// Whether its jobs go over a native connection, now or when it is back.
+    pub fn is_native(&self) -> bool {
+        self.lines.is_marked() || self.lines.daemon().is_some()
+    }
+
+    pub async fn in_turn<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let _turn = self.turns.acquire().await?;
+        work.await
     }
 
     pub fn session(&self, lifetime: Duration) -> Option<SealKey> {
@@ -80,7 +99,8 @@ impl Member {
     }
 
     /// The same cell for a request and for its resends.
-    pub fn outcome_of(&self, nonce: Nonce) -> Outcome {
+    pub fn outcome_of(&self, nonce: Option<Nonce>) -> Outcome {
+        let Some(nonce) = nonce else { return Outcome::default() };
         let mut recent = self.recent.lock();
         if let Some((_, outcome)) = recent.iter().find(|(seen, _)| *seen == nonce) {
             return outcome.clone();
@@ -118,6 +138,12 @@ impl Member {
     pub fn grains(&self) -> Map {
         let packed = self.data.lock().grains.clone();
         packed.as_ref().map(Packed::unpack).unwrap_or_default()
+    }
+
+    pub fn has_data_for(&self, target: &Target) -> bool {
+        let data = self.data.lock();
+        (data.grains.is_some() || !target.needs_grains())
+            && (data.pillar.is_some() || !target.needs_pillar())
     }
 
     pub fn matches(&self, target: &Target) -> bool {

@@ -101,7 +101,7 @@ impl Master {
     }
 
     /// Runners clear cached data from their own processes.
-    fn reload_forgotten_data(&self) -> Result<()> {
+    pub fn reload_forgotten_data(&self) -> Result<()> {
         let epoch = self.store.minion_data_epoch()?;
         if epoch != self.roster.epoch.load(Ordering::Acquire) {
             self.roster.all().iter().try_for_each(|member| member.load_data(self))?;

@@ -1,13 +1,18 @@
-//! Which minions are connected. Subscribers are anonymous, so this goes by their addresses.
+//! Which minions are connected. For native ones that is known. On Salt's wire subscribers are
+//! anonymous, so it goes by their addresses.
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use proto::MinionId;
+use proto::native::Role;
 use tokio::sync::broadcast;
 
 use super::{Member, Movement, Roster};
+use crate::native::Line;
 
 /// How far a listener may fall behind the arrivals and departures.
 const MOVEMENTS: usize = 1 << 14;
@@ -16,11 +21,16 @@ pub struct Presence {
     /// How many connections to the publish port each address has.
     subscribers: Mutex<HashMap<IpAddr, usize>>,
     movements: broadcast::Sender<Movement>,
+    door: Mutex<()>,
+    native_minions: AtomicUsize,
+    native_syndics: Mutex<Vec<Arc<Line>>>,
 }
 
 impl Default for Presence {
     fn default() -> Self {
-        Self { subscribers: Mutex::default(), movements: broadcast::Sender::new(MOVEMENTS) }
+        let (subscribers, door, native_minions, native_syndics) = Default::default();
+        let movements = broadcast::Sender::new(MOVEMENTS);
+        Self { subscribers, movements, door, native_minions, native_syndics }
     }
 }
 
@@ -38,6 +48,34 @@ impl Presence {
         self.movements.subscribe()
     }
 
+    /// Held while a seat changes hands, so that counts are exact and movements are in order.
+    pub fn door(&self) -> MutexGuard<'_, ()> {
+        self.door.lock()
+    }
+
+    /// Call it once `line` has its seat.
+    pub fn arrive(&self, id: &MinionId, line: &Arc<Line>) {
+        if line.intent.role == Role::Syndic {
+            return self.native_syndics.lock().push(line.clone());
+        }
+        self.native_minions.fetch_add(1, Ordering::Relaxed);
+        // It fails if nobody listens.
+        let _ = self.movements.send(Movement { id: id.clone(), arrived: true });
+    }
+
+    /// Call it once `line` has lost its seat.
+    pub fn depart(&self, id: &MinionId, line: &Arc<Line>) {
+        if line.intent.role == Role::Syndic {
+            return self.native_syndics.lock().retain(|other| !Arc::ptr_eq(other, line));
+        }
+        self.native_minions.fetch_sub(1, Ordering::Relaxed);
+        let _ = self.movements.send(Movement { id: id.clone(), arrived: false });
+    }
+
+    pub fn native_syndics(&self) -> Vec<Arc<Line>> {
+        self.native_syndics.lock().clone()
+    }
+
     pub fn has_subscriber_at(&self, address: IpAddr) -> bool {
         self.subscribers.lock().contains_key(&address)
     }
@@ -51,21 +89,38 @@ impl Presence {
     pub fn connected(&self, roster: &Roster) -> BTreeMap<MinionId, IpAddr> {
         let subscribers = self.subscribers.lock().clone();
         let located = |member: &Member| {
-            let address = addresses(member).into_iter().find(|it| subscribers.contains_key(it))?;
+            let address = match member.lines.daemon() {
+                Some(line) => line.address.ip(),
+                None if member.lines.is_marked() => return None,
+                None => addresses(member).into_iter().find(|it| subscribers.contains_key(it))?,
+            };
             Some((member.id.clone(), address))
         };
         roster.all().iter().filter_map(|member| located(member)).collect()
     }
 
-    /// How many minions other than this one have proved themselves and are still subscribed.
+    /// How many minions other than this one have proved themselves and are still connected.
     pub fn count_beside(&self, roster: &Roster, id: &MinionId) -> usize {
+        let own = roster.get(id).is_some_and(|member| member.lines.daemon().is_some());
+        let native = self.native_minions.load(Ordering::Relaxed).saturating_sub(own.into());
+        native + self.subscribers_beside(roster, id)
+    }
+
+    fn subscribers_beside(&self, roster: &Roster, id: &MinionId) -> usize {
         let mut seats = self.subscribers.lock().clone();
+        if seats.is_empty() {
+            return 0;
+        }
         let mut take_seat = |member: &Member| {
             let left = seats.get_mut(&(*member.address.lock())?)?;
             *left = left.checked_sub(1)?;
             Some(())
         };
-        roster.all().iter().filter(|it| it.id != *id).filter_map(|it| take_seat(it)).count()
+        let all = roster.all();
+        all.iter()
+            .filter(|it| it.id != *id && !it.is_native())
+            .filter_map(|it| take_seat(it))
+            .count()
     }
 }
 

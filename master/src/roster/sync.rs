@@ -15,6 +15,7 @@ use super::watch::Watch;
 use super::{Changes, Member};
 use crate::keys::{Spare, take_rotation_request};
 use crate::master::Master;
+use crate::native::marks;
 
 /// When it returns, `changes` and everything done to the folders before the call are in force. So a
 /// minion whose key `salt-key` has deleted gets no further request served, and no further job.
@@ -93,6 +94,9 @@ fn reload(master: &Master, id: &MinionId) -> bool {
     let pem =
         found.filter(|(state, _)| *state == KeyState::Accepted).map(|(_, pem)| clean_pem(&pem));
     let known = roster.get(id);
+    if let Some(member) = known.as_ref().filter(|member| member.lines.is_marked()) {
+        marks::load(&master.config, member);
+    }
     if known.as_ref().map(|member| member.key.pem()) == pem.as_deref() {
         return false;
     }
@@ -104,7 +108,10 @@ fn reload(master: &Master, id: &MinionId) -> bool {
         Some(member) => roster.members.write().insert(id.clone(), member),
         None => roster.members.write().remove(id),
     };
-    known.is_some()
+    let Some(known) = known else { return false };
+    known.lines.revoke();
+    marks::clear(&master.config, id);
+    true
 }
 
 fn parse(id: &MinionId, pem: &str) -> Option<PublicKey> {
@@ -117,6 +124,7 @@ fn parse(id: &MinionId, pem: &str) -> Option<PublicKey> {
 
 fn enrol(master: &Master, id: &MinionId, key: PublicKey) -> Arc<Member> {
     let member = Member::new(id.clone(), key);
+    marks::load(&master.config, &member);
     if let Err(error) = member.load_data(master) {
         tracing::error!("Cannot read the grains and pillar of {id}: {error}");
     }

@@ -12,6 +12,7 @@ use proto::MinionId;
 use store::{KeyDir, KeyState};
 
 use crate::keys::ROTATION_REQUEST;
+use crate::native::marks;
 
 /// Without the kernel's help, how old the roster may be when a request uses it.
 const BLIND_INTERVAL: Duration = Duration::from_secs(1);
@@ -78,9 +79,11 @@ impl Watch {
         inotify.add_watch(&self.pki_dir, names)?;
         inotify.add_watch(&self.cachedir, names)?;
         self.key_folders.clear();
-        for state in [KeyState::Accepted, KeyState::Pending, KeyState::Rejected] {
-            let folder = self.pki_dir.join(state.folder());
-            match inotify.add_watch(&folder, names | AddWatchFlags::IN_CLOSE_WRITE) {
+        let keys = [KeyState::Accepted, KeyState::Pending, KeyState::Rejected]
+            .map(|state| (state.folder(), names | AddWatchFlags::IN_CLOSE_WRITE));
+        let marks = (marks::FOLDER, AddWatchFlags::IN_DELETE | AddWatchFlags::IN_MOVED_FROM);
+        for (folder, events) in keys.into_iter().chain([marks]) {
+            match inotify.add_watch(&self.pki_dir.join(folder), events) {
                 Err(Errno::ENOENT) => {}
                 added => self.key_folders.push(added?),
             }
@@ -106,7 +109,7 @@ impl Watch {
             changes.ids.extend(KeyDir::id_of(name));
         } else {
             changes.rotation_requested |= name == ROTATION_REQUEST;
-            changes.everything |= KeyState::from_folder(name).is_some();
+            changes.everything |= KeyState::from_folder(name).is_some() || name == marks::FOLDER;
         }
     }
 }

@@ -6,6 +6,7 @@
 use std::time::SystemTime;
 
 use proto::MinionId;
+use proto::native::Role;
 
 use super::Member;
 use crate::master::Master;
@@ -31,6 +32,27 @@ pub struct Movement {
 impl Master {
     /// It never blocks.
     pub fn whereabouts(&self, member: &Member) -> Whereabouts {
+        let seat = member.lines.seat(Role::Minion);
+        match seat.holder {
+            Some(_) => Whereabouts::Connected { native: true },
+            None if member.lines.is_marked() => Whereabouts::Away { since: seat.since },
+            None => self.guess_whereabouts(member),
+        }
+    }
+
+    /// Likewise for the syndic that has this member's key.
+    pub fn syndic_whereabouts(&self, member: &Member) -> Whereabouts {
+        let seat = member.lines.seat(Role::Syndic);
+        match (seat.holder, self.guess_whereabouts(member)) {
+            (Some(_), _) => Whereabouts::Connected { native: true },
+            (None, Whereabouts::Unknown) if seat.since.is_some() || member.lines.is_marked() => {
+                Whereabouts::Away { since: seat.since }
+            }
+            (None, guess) => guess,
+        }
+    }
+
+    fn guess_whereabouts(&self, member: &Member) -> Whereabouts {
         let address = *member.address.lock();
         match address.is_some_and(|address| self.presence.has_subscriber_at(address)) {
             true => Whereabouts::Connected { native: false },

@@ -39,7 +39,10 @@ impl Daemon {
         for peer in 0..self.peers.len() {
             match self.peers[peer].is_connected {
                 true => self.refresh(peer, clean_cache),
-                false => self.peers[peer].missed_refresh = true,
+                false => {
+                    self.peers[peer].missed_refresh = true;
+                    self.peers[peer].link.iter().for_each(|link| link.owes_refresh.set(true));
+                }
             }
         }
     }

@@ -5,6 +5,7 @@ mod commands;
 mod facts;
 mod jobs;
 mod link;
+mod native;
 mod receipts;
 mod resend;
 mod routines;
@@ -75,6 +76,7 @@ pub enum Input {
         peer: usize,
         facts: Result<Map>,
     },
+    /// An earlier one has failed, or the master lacks our grains.
     RetryRefresh {
         peer: usize,
     },
@@ -267,14 +269,11 @@ impl Daemon {
     fn set_connected(&mut self, peer: usize, is_connected: bool) {
         let peer = &mut self.peers[peer];
         let has_changed = std::mem::replace(&mut peer.is_connected, is_connected) != is_connected;
-        if let Some(admission) =
-            peer.link.as_ref().and_then(|link| link.admission()).filter(|_| has_changed)
+        if let Some(credentials) =
+            peer.link.as_ref().and_then(|link| link.credentials()).filter(|_| has_changed)
         {
             let tag = if is_connected { "__master_connected" } else { "__master_disconnected" };
-            self.bus.fire(&Event::stamped(
-                tag,
-                map! { "master" => &admission.credentials.endpoint.host },
-            ));
+            self.bus.fire(&Event::stamped(tag, map! { "master" => &credentials.endpoint.host }));
         }
     }
 

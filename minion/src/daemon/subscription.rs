@@ -7,12 +7,20 @@ use std::time::Duration;
 use proto::Error;
 use proto::crypto::PublicKey;
 use proto::message::{Job, Publication};
+use proto::native::{Kind, Message};
 use proto::zmtp::{Backoff, Endpoint, Subscriber};
+use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use super::Input;
-use super::link::Link;
+use super::link::{Link, Wire};
+use super::native::Pump;
 use crate::sign_in::{Admission, Denial};
+
+/// How many jobs may wait for the daemon before a native connection is no longer read.
+const UNREAD_JOBS: usize = 256;
+/// A master that a whole fleet comes back to is slow, and each sign-in given up is work lost to it.
+const LONGEST_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Subscription {
     link: Rc<Link>,
@@ -20,6 +28,8 @@ pub struct Subscription {
     peer: usize,
     backoff: Backoff,
     acceptance_wait: Duration,
+    /// For the answer to a sign-in.
+    patience: Duration,
     /// The master that has had this minion's start event, grains and pillar request.
     introduced_to: Option<Endpoint>,
     /// The key of a master that has signed a job, from which unsigned ones are then refused.
@@ -36,6 +46,7 @@ impl Subscription {
         Self {
             backoff: Backoff::new(first, longest),
             acceptance_wait: settings.acceptance_wait_time,
+            patience: settings.auth_timeout,
             link,
             peer,
             introduced_to: None,
@@ -74,6 +85,11 @@ impl Subscription {
     fn pause_after(&mut self, denials: &[Denial]) -> Duration {
         let settings = &self.link.identity.config.link;
         if denials.iter().all(|denial| matches!(denial, Denial::Failed(Error::TimedOut))) {
+            // With other masters to try, a silent one is not worth waiting for.
+            if denials.len() == 1 {
+                self.patience =
+                    (self.patience * 2).min(LONGEST_PATIENCE.max(settings.auth_timeout));
+            }
             return self.backoff.pause() + settings.random_reauth_delay.mul_f64(fastrand::f64());
         }
         if denials.iter().any(|denial| matches!(denial, Denial::Failed(_))) {
@@ -87,13 +103,58 @@ impl Subscription {
     }
 
     async fn serve(&mut self, endpoint: &Endpoint) -> Result<Infallible, Denial> {
-        let mut admission = self.link.sign_in(endpoint).await?;
-        let mut subscriber = self.subscribe(&admission).await?;
+        let is_new = self.introduced_to.as_ref() != Some(endpoint);
+        match self.link.sign_in(endpoint, is_new, self.patience).await? {
+            Wire::Salt(admission) => self.serve_on_salts_wire(endpoint, admission).await,
+            Wire::Native(pump) => self.serve_native(endpoint, *pump).await,
+        }
+    }
+
+    async fn announce(&mut self, endpoint: &Endpoint, manner: &str) {
+        let settings = &self.link.identity.config.link;
         self.backoff.reset();
-        self.acceptance_wait = self.link.identity.config.link.acceptance_wait_time;
+        (self.acceptance_wait, self.patience) =
+            (settings.acceptance_wait_time, settings.auth_timeout);
         let is_new = self.introduced_to.replace(endpoint.clone()).as_ref() != Some(endpoint);
-        tracing::info!("Connected to the master at {endpoint}");
+        tracing::info!("Connected to the master at {endpoint} {manner}");
         self.link.tell_daemon(Input::Connected { peer: self.peer, is_new }).await;
+    }
+
+    async fn serve_native(
+        &mut self,
+        endpoint: &Endpoint,
+        pump: Pump,
+    ) -> Result<Infallible, Denial> {
+        let (sender, mut unasked) = mpsc::channel(UNREAD_JOBS);
+        // Apart from the pump, so that a busy daemon still gets the answers to its requests. It
+        // goes on until it has passed on all that came before the connection ended.
+        let pass_on = async {
+            self.announce(endpoint, "in native mode").await;
+            while let Some(message) = unasked.recv().await {
+                self.pass_on(endpoint, &message).await;
+            }
+        };
+        Ok(tokio::join!(pump.run(sender), pass_on).0?)
+    }
+
+    async fn pass_on(&self, endpoint: &Endpoint, message: &Message) {
+        let peer = self.peer;
+        if message.kind == Kind::Refresh {
+            return self.link.tell_daemon(Input::RetryRefresh { peer }).await;
+        }
+        match message.read_job() {
+            Ok(job) => self.link.tell_daemon(Input::Published { peer, job }).await,
+            Err(error) => tracing::error!("Dropped a job from {endpoint}: {error}"),
+        }
+    }
+
+    async fn serve_on_salts_wire(
+        &mut self,
+        endpoint: &Endpoint,
+        mut admission: Rc<Admission>,
+    ) -> Result<Infallible, Denial> {
+        let mut subscriber = self.subscribe(&admission).await?;
+        self.announce(endpoint, "on Salt's wire").await;
         loop {
             let frame = subscriber.receive().await?;
             let mut opened = self.open(&frame, &admission);
@@ -114,7 +175,7 @@ impl Subscription {
         let settings = &identity.config.link;
         let port =
             settings.publish_port.filter(|port| *port != 4506).unwrap_or(admission.publish_port);
-        let endpoint = Endpoint::new(&admission.credentials.endpoint.host, port);
+        let endpoint = Endpoint::new(&admission.endpoint.host, port);
         let own_topic = Publication::topic_of(&identity.id);
         let topics = match settings.zmq_filtering {
             true => vec![Publication::BROADCAST.as_bytes(), own_topic.as_bytes()],
@@ -131,18 +192,17 @@ impl Subscription {
     async fn renew(&self, endpoint: &Endpoint) -> Result<Rc<Admission>, Denial> {
         let settings = &self.link.identity.config.link;
         for _ in 1..settings.auth_tries {
-            match self.link.sign_in(endpoint).await {
+            match self.link.renew(endpoint).await {
                 Err(Denial::Failed(Error::TimedOut)) => {}
                 answered => return answered,
             }
             sleep(settings.random_reauth_delay.mul_f64(fastrand::f64())).await;
         }
-        self.link.sign_in(endpoint).await
+        self.link.renew(endpoint).await
     }
 
     fn open(&mut self, frame: &[u8], admission: &Admission) -> proto::Result<Job> {
-        let (publication, master_key) =
-            (Publication::parse(frame)?, &admission.credentials.master_key);
+        let (publication, master_key) = (Publication::parse(frame)?, &admission.pass.master_key);
         let must_sign = self.link.identity.config.link.sign_pub_messages
             || self.signs.as_ref() == Some(master_key);
         match publication.is_signed_by(master_key) {
@@ -169,7 +229,7 @@ async fn first_is_back(link: &Link) {
         intervals.into_iter().find(|it| !it.is_zero()).unwrap_or(Duration::from_secs(60));
     loop {
         sleep(interval).await;
-        if link.try_sign_in(&link.candidates[0]).await.is_ok() {
+        if link.is_open(&link.candidates[0]).await {
             return;
         }
     }

@@ -25,7 +25,7 @@ impl Daemon {
     /// An order with what the daemon knows, for work on behalf of `peer`.
     pub(super) fn order(&self, peer: usize, task: Task) -> Order {
         let peer = &self.peers[peer];
-        let admission = peer.link.as_ref().and_then(|link| link.admission());
+        let credentials = peer.link.as_ref().and_then(|link| link.credentials());
         Order {
             config: self.config.clone(),
             grains: self
@@ -33,7 +33,7 @@ impl Daemon {
                 .clone()
                 .filter(|_| !self.config.minion_jobs.grains_refresh_pre_exec),
             pillar: Some(peer.pillar.clone().unwrap_or_default()),
-            credentials: admission.map(|it| it.credentials.to_map()).unwrap_or_default(),
+            credentials: credentials.map(|it| it.to_map()).unwrap_or_default(),
             task,
         }
     }

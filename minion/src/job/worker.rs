@@ -57,11 +57,14 @@ pub fn work(order: Order, services: Services) -> Result<()> {
             run(&cx, channel.as_deref(), &job, report)
         }
         Task::Refresh { clean_cache } => {
-            let remote = channel.filter(|_| config.minion.file_client != "local");
-            if let Some(channel) = remote {
-                services.pillar = Arc::new(RemotePillar { channel, clean_cache });
+            let is_local = config.minion.file_client == "local";
+            let remote = channel.map(|channel| Arc::new(RemotePillar { channel, clean_cache }));
+            if let Some(remote) = remote.clone().filter(|_| !is_local) {
+                services.pillar = remote;
             }
-            refresh(&Ctx::new(config, Arc::new(services), api::Job::default()))
+            let cx = Ctx::new(config, Arc::new(services), api::Job::default());
+            remote.iter().filter(|_| is_local).for_each(|remote| remote.show_grains(&cx));
+            refresh(&cx)
         }
         Task::Resend => channel.map_or(Ok(()), |channel| resend(&config, &channel)),
     }

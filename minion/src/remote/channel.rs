@@ -5,13 +5,19 @@ use std::time::Duration;
 
 use config::Config;
 use parking_lot::Mutex;
-use proto::message::{Outgoing, Request};
+use proto::Error;
+use proto::crypto::Nonce;
+use proto::message::Request;
+use proto::native::{self, Intent, Kind, Message, request_body};
 use proto::zmtp::{Backoff, Client, Endpoint};
 use value::Value;
 
-use crate::identity::{Credentials, Identity};
+use crate::identity::{Credentials, Identity, Pass, SaltPass};
 use crate::masters;
-use crate::sign_in::{Attempt, Denial};
+use crate::sign_in::{Admitted, Attempt, Denial};
+
+/// How often one request may sign in. A ticket of our own lapses with our connection.
+const SIGN_INS: usize = 3;
 
 /// It connects when it is first used. Parallel states take turns on it.
 pub struct Channel {
@@ -22,8 +28,13 @@ pub struct Channel {
 }
 
 struct Line {
-    client: Client,
+    carrier: Carrier,
     credentials: Credentials,
+}
+
+enum Carrier {
+    Salt(Client, Box<SaltPass>),
+    Native(native::Client),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -85,41 +96,82 @@ impl Channel {
         Ok(slot.insert(line).credentials.endpoint.clone())
     }
 
+    /// Whether the session, if there is one, is in native mode.
+    pub(crate) fn is_native(&self) -> bool {
+        self.line.lock().as_ref().is_some_and(|line| matches!(line.carrier, Carrier::Native(_)))
+    }
+
     /// For a request that is harmless to repeat.
     pub(crate) fn ask(&self, request: &Request) -> Result<Value, Failure> {
-        self.exchange(request, self.usual_patience(), |sent, reply, _| sent.open_reply(reply))
+        self.exchange(request, self.usual_patience())
     }
 
     pub(crate) fn ask_once(&self, request: &Request, wait: Duration) -> Result<Value, Failure> {
         let patience = Patience { tries: 1, each: wait };
-        self.exchange(request, patience, |sent, reply, _| sent.open_reply(reply))
+        self.exchange(request, patience)
     }
 
-    pub(super) fn exchange<T>(
-        &self,
-        request: &Request,
-        patience: Patience,
-        open: impl Fn(&Outgoing, &[u8], &Credentials) -> proto::Result<T>,
-    ) -> Result<T, Failure> {
+    pub(super) fn exchange(&self, request: &Request, patience: Patience) -> Result<Value, Failure> {
         let mut slot = self.line.lock();
-        let mut is_fresh = false;
+        let (mut sign_ins, nonce) = (0, (patience.tries > 1).then(Nonce::random));
         loop {
-            let line = match slot.take() {
-                Some(line) => slot.insert(line),
-                None => {
-                    is_fresh = true;
-                    slot.insert(self.sign_in()?)
+            sign_ins += usize::from(slot.is_none());
+            let line = slot.take().map_or_else(|| self.sign_in(), Ok)?;
+            let Line { carrier, credentials: Credentials { endpoint, .. } } = slot.insert(line);
+            let (reply, may_sign_in) = match carrier {
+                Carrier::Salt(client, pass) => {
+                    (self.ask_sealed(client, pass, request, patience), sign_ins == 0)
+                }
+                Carrier::Native(client) => {
+                    (self.ask_native(client, request, nonce, patience), sign_ins < SIGN_INS)
                 }
             };
-            let endpoint = line.credentials.endpoint.clone();
-            let refused = |error| Failure::Refused(endpoint.clone(), request.command(), error);
-            let sent = self.identity.seal(&line.credentials.session, request).map_err(refused)?;
-            let reply = persist(&mut line.client, &sent.frame, patience)?;
-            match open(&sent, &reply, &line.credentials) {
-                Err(proto::Error::WrongKey) if !is_fresh => *slot = None,
-                opened => return opened.map_err(refused),
+            let endpoint = endpoint.clone();
+            match reply {
+                Ok(Err(Error::WrongKey)) | Err(Error::WrongKey) if may_sign_in => *slot = None,
+                Ok(reply) => {
+                    return reply.map_err(|it| Failure::Refused(endpoint, request.command(), it));
+                }
+                Err(error) => return Err(Failure::Unreachable(endpoint, error)),
             }
         }
+    }
+
+    /// The outer error is the network's, and the inner one is about the request.
+    fn ask_sealed(
+        &self,
+        client: &mut Client,
+        pass: &SaltPass,
+        request: &Request,
+        patience: Patience,
+    ) -> proto::Result<proto::Result<Value>> {
+        let sent = match self.identity.seal(&pass.session, request) {
+            Ok(sent) => sent,
+            Err(error) => return Ok(Err(error)),
+        };
+        let reply = persist(patience, || client.request(&sent.frame, patience.each))?;
+        Ok(match request {
+            Request::Pillar { .. } => (self.identity.key())
+                .and_then(|own| sent.open_pillar(&reply, own, &pass.master_key))
+                .map(Value::from),
+            _ => sent.open_reply(&reply),
+        })
+    }
+
+    /// Likewise.
+    fn ask_native(
+        &self,
+        client: &mut native::Client,
+        request: &Request,
+        nonce: Option<Nonce>,
+        patience: Patience,
+    ) -> proto::Result<proto::Result<Value>> {
+        let message =
+            Message::new(Kind::Request, 0, request_body(&self.identity.id, request, nonce));
+        if let Err(error) = message.check_size(masters::limits(self.config()).message) {
+            return Ok(Err(error));
+        }
+        Ok(persist(patience, || client.request(message.clone(), patience.each))?.read_reply())
     }
 
     fn sign_in(&self) -> Result<Line, Failure> {
@@ -135,36 +187,62 @@ impl Channel {
     fn sign_in_at(&self, endpoint: &Endpoint) -> Result<Line, Failure> {
         let link = &self.config().link;
         let denied = |denial| Failure::Denied(endpoint.clone(), denial);
-        let attempt = Attempt::new(&self.identity).map_err(|error| denied(error.into()))?;
+        let attempt =
+            Attempt::new(&self.identity, Intent::CALL).map_err(|error| denied(error.into()))?;
         let mut client = Client::new(endpoint.clone(), masters::limits(self.config()));
         // With other masters to try, one that is down is not worth waiting for.
         let tries = if self.candidates.len() > 1 { 1 } else { link.auth_tries };
-        let reply =
-            persist(&mut client, &attempt.frame(), Patience { tries, each: link.auth_timeout })?;
-        let credentials = attempt.finish(endpoint, &reply).map_err(denied)?.credentials;
-        Ok(Line { client, credentials })
+        let (frame, each) = (attempt.frame(), link.auth_timeout);
+        let reply = persist(Patience { tries, each }, || client.request(&frame, each));
+        let reply = reply.map_err(|error| Failure::Unreachable(endpoint.clone(), error))?;
+        let admitted = attempt.finish(endpoint, &reply).map_err(denied)?;
+        Line::after_sign_in(&self.identity, client, admitted).map_err(|error| denied(error.into()))
     }
 }
 
 impl Line {
     fn new(identity: &Identity, credentials: Credentials) -> Self {
-        let client = Client::new(credentials.endpoint.clone(), masters::limits(&identity.config));
-        Self { client, credentials }
+        let (endpoint, limits) = (credentials.endpoint.clone(), masters::limits(&identity.config));
+        let carrier = match credentials.pass.clone() {
+            Pass::Salt(pass) => Carrier::Salt(Client::new(endpoint, limits), pass),
+            Pass::Native(ticket) => {
+                Carrier::Native(native::Client::new(endpoint, limits, identity.id.clone(), ticket))
+            }
+        };
+        Self { carrier, credentials }
+    }
+
+    /// Goes on over the connection that has carried the sign-in.
+    fn after_sign_in(
+        identity: &Identity,
+        client: Client,
+        admitted: Admitted,
+    ) -> proto::Result<Self> {
+        let (endpoint, limits) = (client.endpoint().clone(), masters::limits(&identity.config));
+        Ok(match admitted {
+            Admitted::Salt(admission) => {
+                let credentials = admission.credentials();
+                Self { carrier: Carrier::Salt(client, admission.pass.into()), credentials }
+            }
+            Admitted::Native(keys) => {
+                let client = native::Client::enter(client, keys, limits, identity.id.clone())?;
+                let credentials =
+                    Credentials { endpoint, pass: Pass::Native(client.ticket().clone()) };
+                Self { carrier: Carrier::Native(client), credentials }
+            }
+        })
     }
 }
 
-/// Sends the same bytes each time, so that a master can tell a repeat from a new request.
-fn persist(client: &mut Client, frame: &[u8], patience: Patience) -> Result<Vec<u8>, Failure> {
+/// `send` sends the same bytes each time, so that a master can tell a repeat from a new request.
+fn persist<T>(patience: Patience, mut send: impl FnMut() -> proto::Result<T>) -> proto::Result<T> {
     let mut backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(2));
     for _ in 1..patience.tries {
-        match client.request(frame, patience.each) {
-            Ok(reply) => return Ok(reply),
-            Err(error) => {
-                tracing::info!("Asking the master at {} again: {error}", client.endpoint())
-            }
+        match send() {
+            settled @ (Ok(_) | Err(Error::WrongKey)) => return settled,
+            Err(error) => tracing::info!("Asking the master again: {error}"),
         }
         std::thread::sleep(backoff.pause());
     }
-    let reply = client.request(frame, patience.each);
-    reply.map_err(|error| Failure::Unreachable(client.endpoint().clone(), error))
+    send()
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use api::{Ctx, PillarRequest, PillarSource, Result};
+use api::{Ctx, PillarRequest, PillarSource, Result, bail};
 use proto::message::Request;
 use value::{Map, Value};
 
@@ -12,6 +12,18 @@ pub struct RemotePillar {
     pub channel: Arc<Channel>,
     /// Has a master with a `pillar_cache` compile afresh.
     pub clean_cache: bool,
+}
+
+impl RemotePillar {
+    /// For a minion that has pillar of its own. In native mode it gets only the jobs that the
+    /// master has matched for it, and grains reach the master with a request for pillar.
+    pub fn show_grains(&self, cx: &Ctx) {
+        if self.channel.is_native()
+            && let Err(error) = self.compile(cx, &PillarRequest::default())
+        {
+            tracing::error!("The master has not taken this minion's grains: {error}");
+        }
+    }
 }
 
 impl PillarSource for RemotePillar {
@@ -34,9 +46,9 @@ impl PillarSource for RemotePillar {
             clean_cache: self.clean_cache,
             ver: Some("2".into()),
         };
-        let channel = &self.channel;
-        Ok(channel.exchange(&request, channel.usual_patience(), |sent, reply, credentials| {
-            sent.open_pillar(reply, channel.identity().key()?, &credentials.master_key)
-        })?)
+        match self.channel.ask(&request)? {
+            Value::Map(pillar) => Ok(pillar),
+            _ => bail!("The master sent no pillar; its log may say why"),
+        }
     }
 }

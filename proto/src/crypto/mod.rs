@@ -1,4 +1,4 @@
-//! The cryptographic pieces of Salt's protocol. No other module names a cipher.
+//! The cryptographic pieces of Salt's protocol. Only native mode's Noise names another cipher.
 
 mod algorithm;
 mod rsa;

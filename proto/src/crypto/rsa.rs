@@ -1,14 +1,17 @@
-//! RSA keys and the four things that Salt does with them.
+//! RSA keys and the four things that Salt does with them, and native mode's signatures.
 
 use std::fmt::{self, Debug, Display, Formatter};
+use std::sync::{Arc, OnceLock};
 
 use getrandom::SysRng;
+use ring::rand::SystemRandom;
+use ring::signature::{RSA_PSS_SHA256, RsaKeyPair};
 use rsa::pkcs1::{DecodeRsaPrivateKey, DecodeRsaPublicKey, EncodeRsaPrivateKey};
 use rsa::pkcs8::{DecodePrivateKey, DecodePublicKey, EncodePublicKey, LineEnding};
 use rsa::traits::PublicKeyParts;
 use rsa::{BoxedUint, hazmat};
 use sha1::Sha1;
-use sha2::Sha224;
+use sha2::{Sha224, Sha256};
 
 use super::{EncAlgo, SigAlgo, same_secret};
 use crate::keyfile::clean_pem;
@@ -18,6 +21,8 @@ use crate::{Error, Result};
 pub struct PrivateKey {
     key: rsa::PrivateKey,
     public: PublicKey,
+    /// The same key for `ring`, which signs several times as fast, but takes only the usual sizes.
+    fast: Arc<OnceLock<Option<RsaKeyPair>>>,
 }
 
 /// Two are equal when they are the same key, however their text is laid out.
@@ -51,7 +56,11 @@ impl PrivateKey {
         let public = key.to_public_key();
         let pem =
             public.to_public_key_pem(LineEnding::LF).map_err(failed("cannot encode a key"))?;
-        Ok(Self { key, public: PublicKey { key: public, pem: clean_pem(&pem) } })
+        Ok(Self {
+            key,
+            public: PublicKey { key: public, pem: clean_pem(&pem) },
+            fast: Arc::default(),
+        })
     }
 
     pub fn to_pem(&self) -> Result<String> {
@@ -78,6 +87,17 @@ impl PrivateKey {
             SigAlgo::Sha224 => self.key.pkcs1v15_sign::<Sha224>(message),
         };
         signature.map_err(failed("cannot sign"))
+    }
+
+    /// RSASSA-PSS with SHA-256 and a salt of 32 bytes.
+    pub fn sign_pss(&self, message: &[u8]) -> Result<Vec<u8>> {
+        let convert = || RsaKeyPair::from_der(self.key.to_pkcs1_der().ok()?.as_bytes()).ok();
+        let Some(fast) = self.fast.get_or_init(convert) else {
+            return self.key.pss_sign::<Sha256>(message).map_err(failed("cannot sign"));
+        };
+        let mut signature = vec![0; fast.public().modulus_len()];
+        let signed = fast.sign(&RSA_PSS_SHA256, &SystemRandom::new(), message, &mut signature);
+        signed.map(|()| signature).map_err(failed("cannot sign"))
     }
 
     /// An ANSI X9.31 signature over the message itself, with no hash.
@@ -119,6 +139,11 @@ impl PublicKey {
             SigAlgo::Sha1 => self.key.pkcs1v15_verify::<Sha1>(message, signature).is_ok(),
             SigAlgo::Sha224 => self.key.pkcs1v15_verify::<Sha224>(message, signature).is_ok(),
         }
+    }
+
+    #[must_use]
+    pub fn verify_pss(&self, message: &[u8], signature: &[u8]) -> bool {
+        self.key.pss_verify::<Sha256>(message, signature).is_ok()
     }
 
     #[must_use]
@@ -189,6 +214,17 @@ mod tests {
         }
         for junk in [&[][..], &[0; 256], &[0xFF; 256], &[1; 300]] {
             assert!(!MINION.public().verify_x931(b"salt", junk));
+        }
+    }
+
+    #[test]
+    fn pss_verifies_whichever_library_signed() {
+        let short = PrivateKey::generate(1024).unwrap();
+        for (key, is_fast) in [(&*MINION, true), (&short, false)] {
+            let signature = key.sign_pss(b"text").unwrap();
+            assert_eq!(key.fast.get().unwrap().is_some(), is_fast);
+            assert!(key.public().verify_pss(b"text", &signature));
+            assert!(!key.public().verify_pss(b"other", &signature));
         }
     }
 

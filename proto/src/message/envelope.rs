@@ -6,6 +6,7 @@ use super::fields::{field, into_map};
 use super::{Sealed, SignIn, pack};
 use crate::Error;
 use crate::crypto::Algorithms;
+use crate::native::Resumption;
 
 /// There is no code here for earlier versions, which do not bind requests to a minion.
 pub(super) const VERSION: u8 = 3;
@@ -15,6 +16,7 @@ const MOST_VALUES: usize = 1 << 18;
 
 pub enum Envelope {
     SignIn(SignIn),
+    Resume(Resumption),
     /// From a command on the master: read it with [`ClearRequest::parse`](super::ClearRequest).
     Clear(Map),
     Sealed(Sealed),
@@ -43,10 +45,11 @@ impl Envelope {
             Some("aes") => Ok(Self::Sealed(Sealed::parse(&outer)?)),
             Some("clear") => {
                 let load: Map = field(&outer, "load")?;
-                if load.get_str("cmd") != Some("_auth") {
-                    return Ok(Self::Clear(load));
-                }
-                Ok(Self::SignIn(SignIn::parse(&load, chosen_algorithms(&load)?)?))
+                Ok(match load.get_str("cmd") {
+                    Some("_auth") => Self::SignIn(SignIn::parse(&load, chosen_algorithms(&load)?)?),
+                    Some(Resumption::COMMAND) => Self::Resume(Resumption::parse(&load)?),
+                    _ => Self::Clear(load),
+                })
             }
             _ => Err(Error::malformed("'enc' is neither 'clear' nor 'aes'").into()),
         }

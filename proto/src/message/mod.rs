@@ -3,7 +3,7 @@
 mod clear;
 mod delivery;
 mod envelope;
-mod fields;
+pub(crate) mod fields;
 mod pillar;
 mod publish;
 mod request;

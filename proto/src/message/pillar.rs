@@ -8,13 +8,17 @@ use crate::crypto::{Nonce, PrivateKey, PublicKey, SealKey};
 use crate::{Error, Result};
 
 impl Opened {
-    /// The reply frame for [`Request::Pillar`](super::Request). It costs a private-key operation.
+    /// The reply frame for [`Request::Pillar`](super::Request). On Salt's wire it costs a
+    /// private-key operation.
     pub fn pillar_reply(
         &self,
         pillar: &Map,
         master: &PrivateKey,
         minion: &PublicKey,
     ) -> Result<Vec<u8>> {
+        if self.is_native() {
+            return Ok(pack(&pillar.into()));
+        }
         let key = SealKey::generate();
         let wrapped = Value::bytes(minion.wrap(self.algorithms.enc, key.text().as_bytes())?);
         let data =

@@ -3,7 +3,7 @@
 use value::{Map, Value, map};
 
 use super::envelope::VERSION;
-use super::fields::{field, into_map, take};
+use super::fields::{field, into_map, take, unpack_map};
 use super::{Blob, Request, pack, unpack};
 use crate::crypto::{Algorithms, Nonce, PrivateKey, PublicKey, SealKey};
 use crate::{Error, MinionId, Result};
@@ -37,16 +37,19 @@ pub struct Sealed {
     load: Blob,
 }
 
-/// A request that was sealed with the session key of `id`, and that names the same id inside.
+/// A request that was sealed with the session key of `id`, and that names the same id inside. Or
+/// one that came over a native connection of `id`.
 pub struct Opened {
     pub id: MinionId,
     pub algorithms: Algorithms,
-    pub nonce: Nonce,
+    /// The same in a request and its resends. A native one that will not be resent has none.
+    pub nonce: Option<Nonce>,
     /// The same in each of a minion's requests, so the result of checking it can be kept.
     pub tok: Blob,
     /// Every field but `tok` and `nonce`, as events show it.
     pub load: Map,
-    key: SealKey,
+    /// `None` in native mode, where the connection protects the reply.
+    pub(super) key: Option<SealKey>,
 }
 
 impl Session {
@@ -104,15 +107,27 @@ impl Sealed {
         Ok(Opened {
             id: self.id.clone(),
             algorithms: self.algorithms,
-            nonce: take(&mut load, "nonce")?,
+            nonce: Some(take(&mut load, "nonce")?),
             tok: take(&mut load, "tok")?,
             load,
-            key: session_key.clone(),
+            key: Some(session_key.clone()),
         })
     }
 }
 
 impl Opened {
+    /// Reads what [`request_body`](crate::native::request_body) wrote. `id` is the connection's.
+    pub fn native(id: &MinionId, body: &[u8]) -> Result<Self> {
+        let mut load = unpack_map(body)?;
+        load.insert("id", id);
+        let (nonce, (algorithms, tok, key)) = (take(&mut load, "nonce")?, Default::default());
+        Ok(Self { id: id.clone(), algorithms, nonce, tok, load, key })
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.key.is_none()
+    }
+
     /// Whether the sender holds the private half of this key.
     pub fn proves(&self, accepted: &PublicKey) -> bool {
         accepted.verify_x931(PROOF, &self.tok)
@@ -123,8 +138,12 @@ impl Opened {
         field(&self.load, "ts").ok()
     }
 
-    /// Whether the `minion_sign_messages` signature holds. `None` if there is none.
+    /// Whether the `minion_sign_messages` signature holds. `None` if there is none. A native
+    /// connection is bound to the minion's key, which is as good.
     pub fn is_signed_by(&self, accepted: &PublicKey) -> Option<bool> {
+        if self.is_native() {
+            return Some(true);
+        }
         let mut signed = self.load.clone();
         let signature = signed.remove("sig")?;
         let signature = signature.as_bytes().unwrap_or_default();
@@ -138,6 +157,9 @@ impl Opened {
 
     /// The reply frame for anything but pillar.
     pub fn reply(&self, result: &Value) -> Vec<u8> {
-        pack(&Value::bytes(self.key.seal(result, Some(&self.nonce))))
+        match &self.key {
+            Some(key) => pack(&Value::bytes(key.seal(result, self.nonce.as_ref()))),
+            None => pack(result),
+        }
     }
 }

@@ -9,6 +9,7 @@ use super::fields::{field, put, unpack_map};
 use super::{Blob, pack, wrap_clear};
 use crate::crypto::{Algorithms, Nonce, PrivateKey, PublicKey, SealKey, SigAlgo, same_secret};
 use crate::keyfile::clean_pem;
+use crate::native::{self, Offer};
 use crate::{Error, MinionId, Result};
 
 /// The request. It is unsigned, so it proves nothing about its sender.
@@ -23,6 +24,8 @@ pub struct SignIn {
     /// A secret wrapped for the master that the minion has met before.
     pub token: Option<Blob>,
     pub autosign_grains: Map,
+    /// Of native mode. Salt's master ignores it.
+    pub offer: Option<Offer>,
 }
 
 /// The publish key with the signature that every accepted minion is sent, which is made once.
@@ -40,6 +43,8 @@ pub struct Grant<'a> {
     pub publish_port: u16,
     /// With `master_sign_pubkey`: the signing key's signature of the master's key, in base64.
     pub key_signature: Option<&'a str>,
+    /// Whether the master would have taken an offer. A minion that made one then knows it was lost.
+    pub speaks_native: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,9 +72,9 @@ pub enum Answer {
 
 /// The master's reply, not yet verified.
 pub struct SignInReply {
-    signed: Blob,
-    signature: Blob,
-    load: Map,
+    pub(crate) signed: Blob,
+    pub(crate) signature: Blob,
+    pub(crate) load: Map,
 }
 
 fn digest_of(key: &SealKey) -> String {
@@ -92,6 +97,7 @@ impl SignIn {
             public_key: clean_pem(&field::<String>(load, "pub")?),
             token: field(load, "token")?,
             autosign_grains: field(load, "autosign_grains")?,
+            offer: Offer::parse(load)?,
         })
     }
 
@@ -110,6 +116,7 @@ impl SignIn {
         };
         put(&mut load, "token", self.token.clone());
         put(&mut load, "autosign_grains", Some(&self.autosign_grains).filter(|it| !it.is_empty()));
+        put(&mut load, native::FIELD, self.offer.as_ref().map(Offer::to_map));
         wrap_clear(load)
     }
 
@@ -126,6 +133,7 @@ impl SignIn {
             "sig" => Value::bytes(&*grant.publish_key.signature),
         };
         put(&mut load, "pub_sig", grant.key_signature);
+        put(&mut load, native::FIELD, grant.speaks_native.then(native::versions));
         // A token for another master is left out. The minion then finds that the key has changed.
         let token = self.token.as_ref().and_then(|it| master.unwrap(self.algorithms.enc, it).ok());
         put(&mut load, "token", token.and_then(|token| wrap(&token).ok()));
@@ -140,6 +148,13 @@ impl SignIn {
             Refusal::Full => "full".into(),
         };
         self.signed_reply(master, map! { "ret" => ret })
+    }
+
+    /// The reply for an accepted key that may not come in this way. Salt's minion cannot show the
+    /// reason; it takes itself for pending, and so gets in as soon as the obstacle is gone.
+    pub fn bar(&self, master: &PrivateKey, obstacle: &str) -> Result<Vec<u8>> {
+        let reason = map! { "obstacle" => obstacle };
+        self.signed_reply(master, map! { "ret" => true, native::FIELD => reason })
     }
 
     fn signed_reply(&self, master: &PrivateKey, mut load: Map) -> Result<Vec<u8>> {

@@ -16,6 +16,7 @@ fn sign_in(token: Option<&[u8]>) -> SignIn {
         public_key: MINION.public().pem().into(),
         token: token.map(|it| Blob(MASTER.public().wrap(algorithms.enc, it).unwrap().into())),
         autosign_grains: Map::new(),
+        offer: None,
     }
 }
 
@@ -44,6 +45,7 @@ fn a_grant_holds_for_one_master_request_and_token() {
         session_key: &session_key,
         publish_port: 4505,
         key_signature: None,
+        speaks_native: false,
     };
     let reply = SignInReply::parse(&received.accept(&MASTER, &grant).unwrap()).unwrap();
     assert_eq!(reply.master_key().unwrap().as_ref(), Some(MASTER.public()));

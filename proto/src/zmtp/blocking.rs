@@ -50,6 +50,12 @@ impl Client {
         }
     }
 
+    /// The socket, for native mode to go on with after a reply.
+    pub(crate) fn into_stream(self) -> Result<TcpStream> {
+        let Link { stream, machine } = self.link.ok_or(Error::Closed)?;
+        machine.check_idle().map(|()| stream)
+    }
+
     /// Nobody answers heartbeats between requests, so Salt's master drops an idle connection.
     fn live_link(&mut self) -> Result<Link> {
         let kept = self.link.take().and_then(|mut link| link.catch_up().is_ok().then_some(link));

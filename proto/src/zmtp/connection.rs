@@ -34,6 +34,10 @@ impl Connection {
         Ok(connection)
     }
 
+    pub fn into_stream(self) -> Result<TcpStream> {
+        self.machine.check_idle().map(|()| self.stream)
+    }
+
     /// Answers heartbeats while it waits. Safe to cancel.
     pub async fn next(&mut self) -> Result<Incoming> {
         loop {

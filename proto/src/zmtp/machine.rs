@@ -86,6 +86,14 @@ impl Machine {
         self.buffered() > 0 || !self.frames.is_empty()
     }
 
+    /// Before another protocol takes the socket over.
+    pub fn check_idle(&self) -> Result<()> {
+        match self.is_in_mid_message() {
+            true => Err(Error::transport("the peer spoke out of turn")),
+            false => Ok(()),
+        }
+    }
+
     pub fn buffered(&self) -> usize {
         self.input.len() - self.consumed + self.frames.iter().map(Vec::len).sum::<usize>()
     }

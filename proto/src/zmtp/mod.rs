@@ -24,6 +24,7 @@ mod tests;
 
 pub use backoff::Backoff;
 pub use blocking::Client;
+pub(crate) use connection::within;
 pub use limits::{Budget, Limits};
 pub use publisher::Publisher;
 pub use sockets::{Requester, Responder, Subscriber};

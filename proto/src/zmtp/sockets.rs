@@ -61,6 +61,11 @@ impl Responder {
         self.connection.flush().await
     }
 
+    /// The socket, for native mode to go on with after a reply.
+    pub fn into_stream(self) -> Result<TcpStream> {
+        self.connection.into_stream()
+    }
+
     /// Resolves if the peer hangs up, so that work for it can be dropped. Safe to cancel.
     pub async fn closed(&mut self) {
         while self.connection.machine.buffered() < READ_AHEAD {
@@ -86,6 +91,11 @@ impl Requester {
         self.connection.machine.send(&[&[], body]);
         let mut frames = within(patience, self.connection.next_message()).await??;
         Ok(frames.pop().unwrap_or_default())
+    }
+
+    /// The socket, for native mode to go on with after a reply.
+    pub(crate) fn into_stream(self) -> Result<TcpStream> {
+        self.connection.into_stream()
     }
 
     /// Answers heartbeats between requests, and resolves when the connection is of no more use.

@@ -101,6 +101,7 @@ impl Master {
             public_key: key.public().pem().into(),
             token: None,
             autosign_grains: Map::new(),
+            offer: None,
         };
         let reply = self.link().request(&request.to_frame(), PATIENCE).unwrap();
         SignInReply::parse(&reply).unwrap().verify(&request, &self.public_key(), key, None).unwrap()
