@@ -112,7 +112,7 @@ impl Daemon {
 
     fn native_link(&self, peer: usize) -> Option<Rc<Link>> {
         let peer = &self.peers[peer];
-        peer.link.clone().filter(|link| peer.is_connected && link.admission().is_none())
+        peer.link.clone().filter(|link| peer.is_connected && link.is_native())
     }
 }
 
