@@ -46,8 +46,13 @@ fn to_list(order: &Order, minions: &[String]) -> Order {
     Order { tgt: minions.into(), tgt_type: "list".into(), ..order.clone() }
 }
 
-fn without_key() -> Fate {
-    Fate::new(Status::NotRun, "The job was not run: no accepted minion has this name.")
+/// For a minion that the master has left out of a job.
+fn left_out(order: &Order) -> Fate {
+    let why = match order.tgt_type == "list" || order.batch.is_some() {
+        true => "no accepted minion has this name",
+        false => "the master lacks the grains or pillar by which to judge the target",
+    };
+    Fate::new(Status::NotRun, format!("The job was not run: {why}."))
 }
 
 pub struct Follower<'a> {
@@ -96,7 +101,7 @@ impl<'a> Follower<'a> {
                 Heard::Lost => self.outlast_restart(deadline),
             }
         }
-        unknown.into_iter().for_each(|minion| self.give_up(minion, without_key()));
+        unknown.into_iter().for_each(|minion| self.give_up(minion, left_out(&self.order)));
         Ok(())
     }
 
@@ -127,7 +132,7 @@ impl<'a> Follower<'a> {
             // One whose key has been deleted since the ping must not keep its place.
             for minion in starting {
                 if !self.watch.knows(&minion) {
-                    self.give_up(minion, without_key());
+                    self.give_up(minion, left_out(&self.order));
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! `jobs.*`: what has run, and what is running.
 
-use api::{Args, Ctx, Module, Order, Probe, Result, bail, function};
+use api::{Args, Ctx, Module, Order, Probe, Result, Status, bail, function};
 use store::Job;
 use value::{Map, OneOrMany, Value, map};
 
@@ -11,6 +11,7 @@ use crate::minions::store;
 #[rustfmt::skip]
 pub const MODULE: Module = Module::new("jobs", &[
     ACTIVE, EXIT_SUCCESS, FATES, LAST_RUN, LIST_JOB, LIST_JOBS, LIST_JOBS_FILTER, LOOKUP_JID, PRINT_JOB,
+    UNFINISHED,
 ]);
 
 /// Where jobs are looked up.
@@ -207,6 +208,20 @@ fn fates(cx: &Ctx, jid: String) -> Result<Map> {
         bail!("The history has no job {jid}");
     }
     Ok(cx.fleet()?.fates(&jid)?.into_iter().map(|(minion, fate)| (minion, fate.to_map())).collect())
+}
+
+/// Returns the same as `jobs.fates` for every job that matches, by id, but only for the minions that
+/// have not returned a result.
+#[function("jobs.unfinished")]
+fn unfinished(cx: &Ctx, #[flatten] filter: Filter) -> Result<Map> {
+    let mut found = Map::new();
+    for job in filter.apply(store(cx)?.jobs()?)? {
+        let mut fates = cx.fleet()?.fates(&job.jid)?;
+        fates.retain(|_, fate| fate.status != Status::Returned);
+        let shown: Map = fates.into_iter().map(|(minion, fate)| (minion, fate.to_map())).collect();
+        found.extend((!shown.is_empty()).then_some((job.jid, shown)));
+    }
+    Ok(found)
 }
 
 /// Tells for each of a job's minions whether it returned something true, with no failure.

@@ -53,6 +53,70 @@ fn a_job_that_is_sent_again_gains_minions() {
     assert_eq!(store.job("1").unwrap().unwrap().minions, ["db1", "web1"]);
 }
 
+fn publication(jid: &str, request: &str, stage: Stage) -> Change {
+    let (minion, key, deadline) = ("web1".into(), "k".into(), SystemTime::UNIX_EPOCH);
+    let delivery = Delivery {
+        jid: jid.into(),
+        minion,
+        publication: 0,
+        key,
+        stage,
+        deadline,
+        away_since: None,
+    };
+    Change::SavePublication(Box::new(Publication {
+        job: Job { jid: jid.into(), ..Job::default() },
+        request: Some(request.into()),
+        deliveries: vec![delivery],
+        kept_for: Duration::from_secs(if stage == Stage::Kept { 600 } else { 0 }),
+        ..Publication::default()
+    }))
+}
+
+#[test]
+fn a_request_is_published_once_and_a_delivery_takes_one_way_out() {
+    let (_folder, store) = fresh();
+    let leave =
+        |to| Change::Advance { jid: "1".into(), minion: "web1".into(), from: Stage::Kept, to };
+    let twice = ["1", "2"].map(|jid| publication(jid, "same", Stage::Kept));
+    assert_eq!(store.apply(&twice).unwrap(), [true, false]);
+    assert_eq!(
+        (jids(&store), store.publication_for("same").unwrap().unwrap().0),
+        (vec!["1".into()], "1".into())
+    );
+    assert_eq!(store.apply(&[leave(Stage::Sent), leave(Stage::Expired)]).unwrap(), [true, false]);
+    store.apply(&[publication("1", "again", Stage::Away)]).unwrap();
+    assert_eq!(store.deliveries(Deliveries::Open).unwrap()[0].stage, Stage::Sent);
+    store.apply(&[answer("1", "web1", "a"), publication("1", "late", Stage::Sent)]).unwrap();
+    assert_eq!(store.deliveries(Deliveries::OfJob("1")).unwrap(), []);
+}
+
+#[test]
+fn a_kept_job_does_not_age_out_of_the_history() {
+    let (_folder, store) = fresh();
+    store.apply(&[publication("1", "a", Stage::Kept), publication("2", "b", Stage::Sent)]).unwrap();
+    std::thread::sleep(Duration::from_millis(2));
+    store.apply(&[Change::Prune(Retention { age: Some(Duration::ZERO), bytes: None })]).unwrap();
+    assert_eq!(jids(&store), ["1"]);
+    assert_eq!(store.deliveries(Deliveries::Open).unwrap().len(), 1);
+}
+
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("db");
+    let old = rusqlite::Connection::open(&path).unwrap();
+    old.execute_batch(sqlite::schema::MIGRATIONS[0]).unwrap();
+    let rows = "PRAGMA user_version = 1; INSERT INTO jobs VALUES ('1', 0, x'80', x'90');
+                INSERT INTO returns VALUES ('1', 'web1', 0, x'81a672657475726ec3')";
+    old.execute_batch(rows).unwrap();
+    drop(old);
+    let store = Sqlite::open(&path).unwrap();
+    assert_eq!(store.return_of("1", "web1").unwrap(), Some(map! { "return" => true }));
+    store.apply(&[publication("2", "a", Stage::Sent)]).unwrap();
+    assert_eq!(jids(&store), ["1", "2"]);
+}
+
 #[test]
 fn no_file_of_the_store_is_readable_by_others() {
     let (folder, store) = fresh();

@@ -2,7 +2,7 @@
 
 mod columns;
 mod deliveries;
-mod schema;
+pub(crate) mod schema;
 mod write;
 
 use std::path::{Path, PathBuf};
