@@ -13,6 +13,7 @@ mod delivery;
 mod keys;
 mod master;
 mod native;
+mod meetings;
 mod pool;
 mod publish;
 mod reactor;

@@ -13,6 +13,7 @@ use value::Map;
 use crate::access::{Access, Ledger};
 use crate::delivery::Courier;
 use crate::keys::Identity;
+use crate::meetings::Meetings;
 use crate::pool::Pools;
 use crate::publish::Broadcast;
 use crate::reactor::Reactor;
@@ -51,6 +52,7 @@ pub(crate) struct Master {
     pub bus: Bus,
     pub reactor: Reactor,
     pub runners: Runners,
+    pub meetings: Meetings,
     pub pools: Pools,
 }
 
@@ -58,6 +60,7 @@ impl Master {
     /// Never waits, so any thread may call it.
     pub fn fire(&self, tag: impl Into<String>, data: Map) {
         let event = Event::stamped(tag, data);
+        self.meetings.hear(&event.tag, &event.data);
         self.bus.fire(&event);
         self.reactor.offer(event);
     }

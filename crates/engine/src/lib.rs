@@ -14,6 +14,7 @@ pub mod keywords;
 mod lock;
 mod origin;
 mod problems;
+mod reporter;
 mod run;
 mod schedule;
 mod stored;
@@ -24,7 +25,7 @@ pub mod tree;
 
 use api::{Module, Probe};
 pub use chunk::{Chunk, can_watch};
-pub use graph::Graph;
+pub use graph::{Graph, Remote};
 pub use high::High;
 pub use keywords::Requisite;
 pub use origin::Origin;
@@ -41,6 +42,7 @@ pub static MODULES: &[Module] = &[
     Module::new("state", functions::direct::FUNCTIONS),
     Module::new("state", functions::request::FUNCTIONS),
     Module::new("state", functions::show::FUNCTIONS),
+    reporter::MODULE,
 ];
 
 /// Opens high data into chunks, and links and orders them.

@@ -94,6 +94,7 @@ fn assemble(
         courier: Default::default(),
         clock: Default::default(),
         runners: Default::default(),
+        meetings: Default::default(),
         config,
         wiring,
         identity,

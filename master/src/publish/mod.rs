@@ -29,6 +29,8 @@ const PASSED_ON: &[&str] = &[
     "ret_kwargs",
     DELIVER_WITHIN,
     "start_event",
+    "live_progress",
+    "audience",
 ];
 
 /// Whom a job is for.

@@ -77,7 +77,7 @@ pub fn may_fire(id: &str, tag: &str) -> bool {
 /// Where a tag has a place for a minion's id, it must hold the sender's.
 fn names_only(id: &str, tag: &str) -> bool {
     match tag.split('/').collect::<Vec<_>>()[..] {
-        ["salt", "job", _, "prog" | "start", named, ..] => named == id,
+        ["salt", "job", _, "prog" | "start" | "live", named, ..] => named == id,
         ["salt", "job", ..] => false,
         ["salt", "minion" | "beacon" | "syndic", named, ..] => named == id,
         ["salt", "state_result", _, named, ..] => named == id,

@@ -11,7 +11,8 @@ use super::exit;
 use super::options::{Inputs, Options};
 use crate::lock::{self, Queue, Turn};
 use crate::problems::DETAILED;
-use crate::run::Run;
+use crate::reporter::Reporter;
+use crate::run::{Cycle, Run};
 use crate::{Graph, High, Matches, Problems, keywords, objections, top, tree};
 
 /// The master's settings that hold for its minions' state runs.
@@ -59,6 +60,7 @@ pub struct Session {
     pub cx: Ctx,
     pub problems: Problems,
     options: Options,
+    reporter: Option<Reporter>,
 }
 
 /// Does `work`, which may change the host, in this job's turn.
@@ -67,8 +69,10 @@ pub fn running(
     options: Options,
     work: impl FnOnce(&mut Session) -> Stopping<Value>,
 ) -> Result<Value> {
+    // Before its turn, so that a run that is queued is known to be alive.
+    let reporter = Reporter::start(cx);
     let turn = take_turn(cx, &options);
-    conclude(cx, turn.and_then(|_turn| work(&mut Session::open(cx, options)?)))
+    conclude(cx, turn.and_then(|_turn| work(&mut Session { reporter, ..Session::open(cx, options)? })))
 }
 
 /// Does `work`, which only compiles.
@@ -134,7 +138,7 @@ impl Session {
         let cx = cx.scoped(|scope| {
             (scope.test, scope.saltenv, scope.reveal_pillar) = (test, saltenv, true)
         });
-        Ok(Self { cx, problems: Problems::default(), options })
+        Ok(Self { cx, problems: Problems::default(), reporter: None, options })
     }
 
     /// Changes a setting for the rest of the session.
@@ -216,7 +220,12 @@ impl Session {
     pub fn run<'a>(&'a self, graph: &Graph, way: fn(Run<'a>, &Graph) -> Map) -> Value {
         let config = self.cx.config();
         warn_of_unsupported(config, graph);
-        let mut results = way(Run::new(&self.cx, self.options.manner.mock), graph);
+        let mut run = Run::new(&self.cx, self.options.manner.mock, self.reporter.as_ref());
+        if let Err(Cycle(path)) = run.prepare(graph) {
+            self.cx.job().set_retcode(exit::COMPILE_ERROR);
+            return value::list![format!("Recursive requisites were found across minions: {path}")];
+        }
+        let mut results = way(run, graph);
         self.cx.job().set_retcode(exit::code(&results, graph));
         if self.options.manner.terse || config.states.state_data == "terse" {
             let says = |result: &Value, key| result.get(key).is_some_and(Value::is_truthy);

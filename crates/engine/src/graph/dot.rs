@@ -14,7 +14,22 @@ impl Graph {
                 kinds.iter().map(|kind| kind.keyword()).map(line)
             })
         });
-        format!("digraph G {{\n{}}}", nodes.chain(edges).collect::<String>())
+        let lines = nodes.chain(edges).chain(self.dot_remotes());
+        format!("digraph G {{\n{}}}", lines.collect::<String>())
+    }
+
+    fn dot_remotes(&self) -> impl Iterator<Item = String> {
+        let nodes = self.remotes.iter().enumerate().map(|(id, remote)| {
+            let label = escape(&remote.to_string());
+            format!("  \"remote {id}\" [label=\"{label}\", style=dashed];\n")
+        });
+        let edges = self.nodes.iter().enumerate().flat_map(move |(node, it)| {
+            it.remotes.iter().map(move |(id, kind)| {
+                let (to, label) = (self.dot_name(node), kind.keyword());
+                format!("  \"remote {id}\" -> \"{to}\" [label=\"{label}\", style=dashed];\n")
+            })
+        });
+        nodes.chain(edges)
     }
 
     fn dot_name(&self, node: NodeId) -> String {

@@ -3,6 +3,7 @@
 mod cycle;
 mod dot;
 mod order;
+mod remote;
 mod targets;
 
 use indexmap::IndexMap;
@@ -10,6 +11,7 @@ use value::Value;
 
 use crate::high::entry;
 use crate::{Chunk, Problems, Requisite};
+pub use remote::{Remote, RemoteId};
 pub(crate) use targets::Targets;
 
 /// An index into [`Graph::chunks`].
@@ -23,6 +25,8 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     /// Every node, each after those that it needs.
     pub order: Vec<NodeId>,
+    /// The states on other minions that any node needs.
+    pub remotes: Vec<Remote>,
     /// For each chunk that a `prereq` names, the node of its dry run.
     previews: Vec<Option<NodeId>>,
 }
@@ -32,13 +36,14 @@ pub struct Node {
     /// The dry run that tells a `prereq` whether the chunk is going to change anything.
     pub is_preview: bool,
     pub needs: Vec<(NodeId, Requisite)>,
+    pub remotes: Vec<(RemoteId, Requisite)>,
     /// Each with the kinds of edge that lead to it.
     pub(crate) dependents: IndexMap<NodeId, Vec<Requisite>>,
 }
 
 impl Node {
     fn new(chunk: ChunkId, is_preview: bool) -> Self {
-        Self { chunk, is_preview, needs: Vec::new(), dependents: IndexMap::new() }
+        Self { chunk, is_preview, needs: Vec::new(), remotes: Vec::new(), dependents: IndexMap::new() }
     }
 }
 
@@ -47,20 +52,25 @@ impl Graph {
     pub fn new(chunks: Vec<Chunk>, disabled: &[String], problems: &mut Problems) -> Self {
         let nodes = (0..chunks.len()).map(|chunk| Node::new(chunk, false)).collect();
         let previews = vec![None; chunks.len()];
-        let mut graph = Self { chunks: Vec::new(), nodes, order: Vec::new(), previews };
+        let mut graph = Self { chunks: Vec::new(), nodes, order: Vec::new(), remotes: Vec::new(), previews };
         let mut targets = Targets::new(&chunks);
         let is_disabled = |kind: &Requisite| disabled.iter().any(|it| it == kind.keyword());
         let kinds: Vec<_> = Requisite::ALL.into_iter().filter(|it| !is_disabled(it)).collect();
+        let skips_remotes = disabled.iter().any(|it| it == "remote");
         for (id, chunk) in chunks.iter().enumerate() {
             for &kind in &kinds {
                 for written in chunk.list(kind.keyword()) {
                     for target in resolve(&mut targets, chunk, kind, written, problems) {
                         graph.link(id, kind, target);
                     }
+                    if !skips_remotes {
+                        graph.link_remote((id, chunk), kind, written, problems);
+                    }
                 }
             }
         }
         graph.chunks = chunks;
+        graph.share_remotes_with_previews();
         graph.mark_prereqs();
         graph.order = order::sort(&mut graph.chunks, &graph.nodes);
         if graph.order.len() < graph.nodes.len() {
@@ -176,7 +186,7 @@ fn resolve(
             problems.error(message, |error| error.at(chunk.origin.item(written)));
             Vec::new()
         }
-        // Nothing was named, or the check of shapes has refused it already.
+        // It is remote, nothing was named, or the check of shapes has refused it already.
         _ => Vec::new(),
     }
 }

@@ -81,6 +81,9 @@ impl<'a> Targets<'a> {
             return error
                 .with_hint(format!("did you mean '{}: {name}'?", self.chunks[other].module));
         }
+        if module == "remote" {
+            return error.with_hint("a state on another minion is 'remote: {tgt: ..., id: ...}'");
+        }
         if module == "id" && name.contains(':') {
             return error.with_hint("the colon after a module needs an ordinary space after it");
         }

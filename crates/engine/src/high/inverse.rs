@@ -8,8 +8,8 @@ use value::{Value, list, map};
 use super::exclude::Excluded;
 use super::extend::{ByArgument, cannot_extend};
 use super::{Block, Declaration, High, entry};
-use crate::Problems;
 use crate::keywords::INVERSE_REQUISITES;
+use crate::{Problems, Remote};
 
 /// What `use` leaves with its owner, besides the `_in` requisites.
 const NOT_SHARED: &[&str] = &[
@@ -86,7 +86,9 @@ fn references(from: Address, block: &Block) -> impl Iterator<Item = Reference<'_
                 // A bare value means nothing to Salt; as a list within the list it is reported.
                 _ => vec![list![body]],
             };
-            targets.into_iter().map(move |target| Reference { from, keyword, target })
+            // The check of shapes refuses a remote one.
+            let local = targets.into_iter().filter(|it: &Value| Remote::written(it).is_none());
+            local.map(move |target| Reference { from, keyword, target })
         },
     )
 }

@@ -3,7 +3,7 @@
 use value::Value;
 
 use super::{Block, entry};
-use crate::{Problems, keywords};
+use crate::{Problems, Remote, keywords};
 
 pub fn block(id: &str, sls: &str, block: &Block, problems: &mut Problems) {
     functions(id, sls, block, problems);
@@ -15,6 +15,14 @@ pub fn block(id: &str, sls: &str, block: &Block, problems: &mut Problems) {
         if name == "names" && value.as_list().is_none() {
             refuse(format!(
                 "The 'names' argument in state '{id}' in SLS '{sls}' needs to be formed as a list"
+            ));
+        }
+        let items = value.as_list().unwrap_or(std::slice::from_ref(value));
+        let has_remote = items.iter().any(|item| Remote::written(item).is_some());
+        if has_remote && keywords::is_keyword(name) && !Remote::fits_under(name) {
+            refuse(format!(
+                "'{name}' in state '{id}' in SLS '{sls}' cannot have a remote target: only require, \
+                 watch, onchanges, onfail and their _any forms can"
             ));
         }
         if !keywords::is_requisite_list(name) {
@@ -69,7 +77,7 @@ fn functions(id: &str, sls: &str, block: &Block, problems: &mut Problems) {
 }
 
 fn malformed_target(id: &str, sls: &str, target: &Value) -> Option<String> {
-    if target.as_str().is_some() {
+    if target.as_str().is_some() || Remote::written(target).is_some() {
         return None;
     }
     let single = entry(target).filter(|_| target.as_map().is_some_and(|map| map.len() == 1));

@@ -5,22 +5,28 @@ mod events;
 mod guards;
 mod listen;
 pub mod pause;
+mod remote;
 mod report;
 mod retry;
 mod slots;
+mod waiting;
 
 use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
 use api::{Ctx, FinishedState, Outcome, RunningState, StateWatchers};
+use progress::Feed;
 use value::{Map, Value};
 
 use crate::graph::ChunkId;
-use crate::{Chunk, Graph, Policy, Reason, Requisite, Schedule, Step};
+use crate::reporter::Reporter;
+use crate::{Chunk, Graph, Policy, Reason, Requisite, Schedule, Step, Summary};
 pub use attempt::objections;
 use attempt::{Task, Trigger};
 pub use listen::check_listeners;
+use remote::Remotes;
+pub use remote::{Cycle, Line, REPLY_TIME, RETRY};
 use report::Report;
 pub use slots::has_slot;
 
@@ -34,17 +40,21 @@ pub struct Run<'a> {
     mock: bool,
     results: Map,
     next_number: usize,
+    /// Only a job's outermost run has one.
+    reporter: Option<&'a Reporter>,
+    remotes: Remotes,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(cx: &'a Ctx, mock: bool) -> Self {
-        Self { cx, mock, results: Map::new(), next_number: 0 }
+    pub fn new(cx: &'a Ctx, mock: bool, reporter: Option<&'a Reporter>) -> Self {
+        Self { cx, mock, results: Map::new(), next_number: 0, reporter, remotes: Remotes::default() }
     }
 
     /// Runs the graph's states, and then those that listened for their changes.
     pub fn whole(mut self, graph: &Graph) -> Map {
         Pass::new(&mut self, graph, Trigger::Turn).drive();
         let (listeners, mistakes) = listen::collect(graph, &self.results);
+        self.reporter.inspect(|reporter| reporter.begin_pass(&listeners));
         Pass::new(&mut self, &listeners, Trigger::Listen).drive();
         for (tag, mut result) in mistakes {
             result.insert("__run_num__", self.take_numbers(1));
@@ -57,6 +67,10 @@ impl<'a> Run<'a> {
     pub fn without_listeners(mut self, graph: &Graph) -> Map {
         Pass::new(&mut self, graph, Trigger::Turn).drive();
         self.results
+    }
+
+    fn feed(&self) -> Option<&Feed> {
+        self.reporter.map(Reporter::feed)
     }
 
     /// Salt numbers each call, so a state that took several has the last of their numbers.
@@ -86,16 +100,14 @@ impl<'r, 'a> Pass<'r, 'a> {
         let states = &run.cx.config().states;
         let (failhard, max_parallel) = (states.failhard, states.state_max_parallel);
         let policy = Policy { failhard, max_parallel, dry_run: run.cx.scope.test };
-        let in_order = || graph.order.iter().filter(|&&node| !graph.nodes[node].is_preview);
-        let mut positions = vec![0; graph.chunks.len()];
-        in_order().enumerate().for_each(|(position, &chunk)| positions[chunk] = position);
-        let lows = in_order().map(|&chunk| graph.chunks[chunk].low.clone()).collect();
-        let schedule = Schedule::new(graph, policy);
+        let lows = in_order(graph).map(|chunk| graph.chunks[chunk].low.clone()).collect();
+        let (schedule, positions) = (Schedule::new(graph, policy), positions(graph));
         Self { run, graph, schedule, trigger, lows, positions, failed_previews: HashMap::new() }
     }
 
     fn drive(mut self) {
         let (sender, finished) = mpsc::channel::<Finished>();
+        self.pass_on_answers();
         thread::scope(|threads| {
             loop {
                 finished.try_iter().for_each(|finished| self.finish(finished));
@@ -104,17 +116,21 @@ impl<'r, 'a> Pass<'r, 'a> {
                         let task = self.task(chunk, watch_fired);
                         if pause::wait_or_kill(self.run.cx, &task.chunk.id) {
                             self.schedule.abandon(chunk);
-                        } else if parallel {
+                            continue;
+                        }
+                        self.run.feed().inspect(|feed| feed.starts(self.positions[chunk]));
+                        if parallel {
                             self.start(threads, chunk, task, sender.clone());
                         } else {
                             let report = task.run();
                             let number = self.run.take_numbers(report.calls);
                             self.finish((chunk, number, report));
+                            self.look_at_set_aside();
                         }
                     }
                     Step::Preview(chunk) => self.preview(chunk),
                     Step::Skip(chunk, reason) => self.skip(chunk, reason),
-                    Step::Wait => finished.recv().into_iter().for_each(|it| self.finish(it)),
+                    Step::Wait => self.wait(&finished),
                     Step::Done => break,
                 }
             }
@@ -175,18 +191,24 @@ impl<'r, 'a> Pass<'r, 'a> {
                 preview.outcome.changes = Map::new();
                 preview
             }
-            None => Report::unrun(declared, explain(&self.graph.chunks, &reason)),
+            None => {
+                let remote = self.run.remotes.blame(self.graph, chunk);
+                Report::unrun(declared, explain(&self.graph.chunks, &reason, remote))
+            }
         };
         let number = self.run.take_numbers(1);
-        self.record(declared, number, report);
+        self.record(chunk, number, report);
     }
 
     fn finish(&mut self, (chunk, number, report): Finished) {
         self.schedule.finish(chunk, report.summary());
-        self.record(&self.graph.chunks[chunk], number, report);
+        self.record(chunk, number, report);
     }
 
-    fn record(&mut self, chunk: &Chunk, number: usize, mut report: Report) {
+    fn record(&mut self, id: ChunkId, number: usize, mut report: Report) {
+        let (chunk, Summary { result, changed, .. }) = (&self.graph.chunks[id], report.summary());
+        self.run.feed().inspect(|feed| feed.finishes(self.positions[id], result, changed));
+        report.outcome.extra.extend(self.run.remotes.edges(self.graph, id).map(|it| ("__remote__", it)));
         let nested = report.take_nested(chunk);
         let result = report.into_result(chunk, number);
         let (tag, run_length) = (chunk.tag(), self.graph.order.len());
@@ -201,12 +223,25 @@ impl<'r, 'a> Pass<'r, 'a> {
     }
 }
 
-fn explain(chunks: &[Chunk], reason: &Reason) -> Outcome {
+/// The chunks in run order.
+fn in_order(graph: &Graph) -> impl Iterator<Item = ChunkId> {
+    graph.order.iter().copied().filter(|&node| !graph.nodes[node].is_preview)
+}
+
+/// Each chunk's index in the run order.
+pub fn positions(graph: &Graph) -> Vec<usize> {
+    let mut positions = vec![0; graph.chunks.len()];
+    in_order(graph).enumerate().for_each(|(position, chunk)| positions[chunk] = position);
+    positions
+}
+
+fn explain(chunks: &[Chunk], reason: &Reason, (remote, faults): (Vec<String>, Vec<String>)) -> Outcome {
     match reason {
         Reason::RequisitesFailed(failed) => {
             let names = failed.iter().map(|&id| format!("{}.{}", chunks[id].sls(), chunks[id].id));
-            let names = Vec::from_iter(names.collect::<indexmap::IndexSet<_>>());
-            Outcome::failure(format!("One or more requisite failed: {}", names.join(", ")))
+            let names = Vec::from_iter(names.chain(remote).collect::<indexmap::IndexSet<_>>());
+            let headline = format!("One or more requisite failed: {}", names.join(", "));
+            Outcome::failure(faults.iter().fold(headline, |text, fault| text + "\n" + fault))
         }
         Reason::PreviewFailed => Outcome::failure("The dry run for a prereq failed"),
         Reason::NothingAhead => Outcome::success("No changes detected"),

@@ -3,6 +3,7 @@
 //! States go one at a time, in the graph's order. A `parallel` one is started and left to run; one
 //! that must wait for its requisites is set aside, so that it holds up nothing but its dependents.
 
+mod remote;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 
 use crate::graph::{ChunkId, NodeId};
 use crate::{Graph, Requisite};
+pub use remote::Settled;
 use verdict::Verdict;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub enum Step {
     /// Make a dry run of the state for a `prereq`, and report it with [`Schedule::finish_preview`].
     Preview(ChunkId),
     Skip(ChunkId, Reason),
-    /// Nothing can start until a running state has finished.
+    /// Nothing can start until a running state has finished, or a remote one.
     Wait,
     Done,
 }
@@ -80,6 +82,9 @@ pub struct Schedule<'a> {
     released: [BTreeSet<usize>; 2],
     running_in_parallel: usize,
     halted: bool,
+    /// The nodes that have remote requisites, and how each of those has ended.
+    with_remotes: Vec<NodeId>,
+    remotes: Vec<Option<Settled>>,
 }
 
 impl<'a> Schedule<'a> {
@@ -89,12 +94,16 @@ impl<'a> Schedule<'a> {
             policy,
             progress: vec![Progress::Ahead; graph.nodes.len()],
             unfinished_needs: (0..graph.nodes.len())
-                .map(|node| waits_for(graph, node).count())
+                .map(|node| waits_for(graph, node).count() + graph.nodes[node].remotes.len())
                 .collect(),
             cursor: 0,
             released: Default::default(),
             running_in_parallel: 0,
             halted: false,
+            with_remotes: (0..graph.nodes.len())
+                .filter(|&node| !graph.nodes[node].remotes.is_empty())
+                .collect(),
+            remotes: vec![None; graph.remotes.len()],
         }
     }
 
@@ -119,7 +128,7 @@ impl<'a> Schedule<'a> {
                 break;
             }
         }
-        if self.running_in_parallel > 0 { Step::Wait } else { Step::Done }
+        if self.has_running() || !self.awaited(true).is_empty() { Step::Wait } else { Step::Done }
     }
 
     pub fn finish(&mut self, chunk: ChunkId, summary: Summary) {
@@ -203,7 +212,7 @@ impl<'a> Schedule<'a> {
     fn decide(&mut self, id: NodeId) -> Step {
         let node = &self.graph.nodes[id];
         let needs = node.needs.iter().filter_map(|&(need, kind)| Some((kind, self.summary(need)?)));
-        let reason = match verdict::judge(&needs.collect::<Vec<_>>()) {
+        let reason = match verdict::judge(&needs.chain(self.remote_needs(id)).collect::<Vec<_>>()) {
             Verdict::Run { watch_fired } => return self.start(id, watch_fired),
             Verdict::RequisiteFailed => self.blame(id),
             Verdict::NothingAhead => Reason::NothingAhead,

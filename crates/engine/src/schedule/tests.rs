@@ -25,7 +25,8 @@ fn ending(id: &str, dry: bool) -> Summary {
     Summary { result, changed, ran: true }
 }
 
-/// Parallel states end only when the scheduler waits, the oldest first.
+/// Parallel states end only when the scheduler waits, the oldest first, and then remote ones:
+/// their target names the minions, and each name says how that one ends.
 fn trace(graph: &Graph, policy: Policy) -> String {
     let (mut schedule, mut running, mut said) =
         (Schedule::new(graph, policy), Vec::new(), Vec::new());
@@ -45,6 +46,14 @@ fn trace(graph: &Graph, policy: Policy) -> String {
                 format!("{}?", id(chunk))
             }
             Step::Skip(chunk, reason) => format!("{}:{reason:?}", id(chunk)),
+            Step::Wait if running.is_empty() => {
+                let (_, remote) = schedule.awaited(true)[0];
+                let minions = &graph.remotes[remote].question.tgt;
+                let outcomes = minions.split('+').filter(|it| *it != "dead").map(|it| ending(it, false));
+                let settled = Settled { outcomes: outcomes.collect(), has_fault: minions.contains("dead") };
+                schedule.finish_remote(remote, settled);
+                format!("@{minions}")
+            }
             Step::Wait => {
                 let chunk = running.remove(0);
                 schedule.finish(chunk, ending(id(chunk), policy.dry_run));
@@ -200,4 +209,49 @@ fn no_state_runs_before_its_requisites_and_every_state_ends() {
         graphs += 1;
     }
     assert!(graphs > 500, "only {graphs} of the graphs had no cycle");
+}
+
+fn remote(minions: &str) -> String {
+    format!("{{remote: {{tgt: {minions}, id: far}}}}")
+}
+
+#[test]
+fn each_minion_of_a_remote_requisite_is_one_target() {
+    let refused = "x:RequisitesFailed([])";
+    for (keyword, minions, expected) in [
+        ("require", "ok+change", "x"),
+        ("require", "ok+fail", refused),
+        ("require", "ok+dead", refused),
+        ("require_any", "ok+fail+dead", "x"),
+        ("require_any", "fail+dead", refused),
+        ("watch", "ok", "x"),
+        ("watch", "ok+change", "x!"),
+        ("watch_any", "change+dead", "x!"),
+        ("onchanges", "ok", "x:NothingChanged"),
+        ("onchanges", "ok+change", "x"),
+        ("onchanges", "change+dead", refused),
+        ("onfail", "ok", "x:NothingFailed"),
+        ("onfail", "ok+fail", "x"),
+        ("onfail", "dead", refused),
+    ] {
+        let states = format!("a: {{}}\nx: {{{keyword}: [{}]}}\nz: {{}}", remote(minions));
+        check(&states, &format!("a @{minions} {expected} z"));
+    }
+}
+
+#[test]
+fn a_remote_requisite_holds_up_what_comes_later_unless_its_state_is_parallel() {
+    let held = |states: &str| {
+        let graph = graph(&states.replace("REMOTE", &remote("ok")));
+        let ids = Schedule::held_by(&graph, 0).into_iter().map(|it| &*graph.chunks[it].id);
+        (ids.collect::<Vec<_>>().join(" "), trace(&graph, Policy::default()))
+    };
+    for (states, holds, order) in [
+        ("a: {}\nx: {require: [REMOTE]}\nz: {}", "x z", "a @ok x z"),
+        ("x: {require: [REMOTE]}\nz: {order: 1}", "x", "z @ok x"),
+        ("x: {require: [REMOTE], parallel: true}\ny: {require: [x]}\nz: {}", "x y", "z @ok x& &x y"),
+        ("a: {prereq: [change]}\nchange: {require: [REMOTE]}", "a change", "@ok change? a change"),
+    ] {
+        assert_eq!(held(states), (holds.into(), order.into()), "{states}");
+    }
 }
