@@ -13,6 +13,7 @@ mod saltfile;
 mod settings;
 mod target;
 mod version;
+mod watch;
 
 pub use command::{Command, flags_of};
 pub use common::CommonFlags;
@@ -24,3 +25,4 @@ pub use login::LoginFlags;
 pub use print::{OutputFlags, Printer, say};
 pub use settings::check_settings;
 pub use target::TargetFlags;
+pub use watch::watch_run;

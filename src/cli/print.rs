@@ -98,7 +98,7 @@ impl Printer {
         if text.is_empty() {
             return Ok(());
         }
-        let line = format!("{text}\n");
+        let (line, _room) = (format!("{text}\n"), progress::make_room());
         let written = match self.file.as_ref() {
             Some(mut file) => file.write_all(line.as_bytes()),
             None => std::io::stdout().write_all(line.as_bytes()),
@@ -113,5 +113,6 @@ impl Printer {
 
 /// `println!` that does not panic on a closed pipe.
 pub fn say(text: &str) {
+    let _room = progress::make_room();
     let _ = writeln!(std::io::stdout(), "{text}");
 }

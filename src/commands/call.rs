@@ -10,7 +10,7 @@ use value::{Map, Value, argument, map};
 
 use crate::cli::{
     Command, CommonFlags, Invocation, OutputFlags, Printer, become_user, check_settings, flags_of,
-    named_user,
+    named_user, watch_run,
 };
 use crate::wiring;
 
@@ -205,6 +205,7 @@ fn call(
         return Ok(ExitCode::from(refusal.exit_code));
     }
     let (signature, running) = (function.signature(), caller.start(cx, &flags.arguments)?);
+    let live = watch_run(cx, signature.name);
     let result = cx.invoke(function, flags.args()).map_err(|error| match error.kind() {
         ErrorKind::Signature => Error::new(format!(
             "Passed invalid arguments: {error}.\n\nUsage: {}",
@@ -212,6 +213,7 @@ fn call(
         )),
         _ => error.prefixed(format!("Error running '{}'", signature.name)),
     })?;
+    drop(live);
     let retcode = cx.job().retcode_for(&result);
     running.finish(&result, retcode, signature.outputter, !flags.no_return_event);
     let (shown, outputter) = match flags.print_metadata {

@@ -10,7 +10,7 @@ use runners::job::{self, Onlooker};
 use value::{Map, Value, argument, map};
 
 use crate::cli::{
-    Command, CommonFlags, Invocation, LoginFlags, OutputFlags, Printer, flags_of, say,
+    Command, CommonFlags, Invocation, LoginFlags, OutputFlags, Printer, flags_of, say, watch_run,
 };
 use crate::wiring;
 
@@ -129,6 +129,9 @@ fn run_here(config: Arc<Config>, flags: &Flags, printer: &Arc<Printer>) -> Resul
                 printer.print(&map! { "suffix" => "progress", "event" => event }.into(), None, 0);
         });
     }
+    // Other runners run no states, and `jobs.follow` has a picture of its own.
+    let is_shown = flags.name().starts_with("state.") && !flags.quiet && !flags.detach;
+    let _live = is_shown.then(|| watch_run(&cx, flags.name()));
     Ok(job::run(&cx, Kind::Runner, flags.name(), flags.args()))
 }
 

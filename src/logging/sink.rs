@@ -52,7 +52,10 @@ impl Sink {
     /// to write the daemon's log, and a full disk must not stop a job.
     pub fn write(&self, level: Level, line: &str) {
         let _ = match self {
-            Self::Console => io::stderr().write_all(line.as_bytes()),
+            Self::Console => {
+                let _room = progress::make_room();
+                io::stderr().write_all(line.as_bytes())
+            }
             Self::File { path, max_bytes, backups } => {
                 rotate(path, *max_bytes, *backups).and_then(|()| append(path, line))
             }

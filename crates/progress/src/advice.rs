@@ -17,7 +17,9 @@ pub fn on_interruption(board: &Board) -> String {
             let jid = word(&board.jid).unwrap_or("JID");
             lines.push(format!("Orchestration {jid} is still running."));
             lines.push(format!("  To follow it:  salt-run jobs.follow {jid}"));
-            lines.push(format!("  To stop it before its next step:  salt-run state.soft_kill {jid}"));
+            lines.push(format!(
+                "  To stop it before its next step:  salt-run state.soft_kill {jid}"
+            ));
             return lines.join("\n");
         }
         (None, _) => {}
@@ -29,7 +31,8 @@ pub fn on_interruption(board: &Board) -> String {
 
 fn about_job(work: &Work) -> [String; 4] {
     let jid = word(&work.jid).unwrap_or("JID");
-    let named: Vec<_> = work.pending.iter().take(MOST_NAMED).map(|it| fit(it, LONGEST_NAME)).collect();
+    let named: Vec<_> =
+        work.pending.iter().take(MOST_NAMED).map(|it| fit(it, LONGEST_NAME)).collect();
     let more = work.pending.len() - named.len();
     let (minions, target) = match more {
         0 if work.pending.iter().all(|minion| word(minion).is_some()) => {

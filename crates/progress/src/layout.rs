@@ -79,9 +79,10 @@ fn run_counts(status: &Status) -> String {
 fn activity_row(activity: &Activity, seen: &Seen, now: Instant, depth: usize) -> Row {
     let Activity { id, function, age, waits_for, work } = activity;
     let (tone, text) = match (waits_for, work) {
-        (Some(what), _) => {
-            (if age.is_some() { Tone::Waiting } else { Tone::Quiet }, format!("{id} waits for {what}"))
-        }
+        (Some(what), _) => (
+            if age.is_some() { Tone::Waiting } else { Tone::Quiet },
+            format!("{id} waits for {what}"),
+        ),
         (None, Some(work)) => (Tone::Running, format!("{id} ({function}): {}", work_counts(work))),
         (None, None) => (Tone::Running, format!("{id} ({function})")),
     };

@@ -99,8 +99,10 @@ pub fn explain_interruption() {
     let Some(scene) = CURRENT.lock().upgrade() else { return };
     std::mem::forget(screen::make_room());
     let mut lines = scene.picture();
-    lines.push(advice::on_interruption(&scene.board.lock()));
-    eprintln!("\r{}", lines.join("\n"));
+    if !lines.is_empty() {
+        lines.push(advice::on_interruption(&scene.board.lock()));
+        screen::leave(&lines.join("\n"));
+    }
 }
 
 impl Scene {

@@ -50,6 +50,12 @@ pub fn draw(lines: Vec<String>) {
     }
 }
 
+/// Writes text that is to stay, over the `^C` that the terminal has echoed.
+pub fn leave(text: &str) {
+    // A terminal that has gone needs no advice.
+    let _ = writeln!(std::io::stderr(), "\r{WIPE_BELOW}{text}");
+}
+
 impl Screen {
     fn show(&mut self, lines: Vec<String>) {
         if lines == self.shown {

@@ -98,7 +98,8 @@ fn no_name_can_overflow_or_drive_the_terminal() {
     for name in names {
         report(&mut board, name, &status(1, vec![waiting(name, name, u32::MAX.into())]));
     }
-    for (width, height) in (0..90).flat_map(|width| [0, 1, 2, 3, 24].map(|height| (width, height))) {
+    for (width, height) in (0..90).flat_map(|width| [0, 1, 2, 3, 24].map(|height| (width, height)))
+    {
         let lines = picture(&board, width, height);
         assert!(lines.len() <= height);
         for line in lines {
@@ -159,7 +160,8 @@ fn a_feed_tells_what_runs_and_what_is_held_up_by_it() {
     feed.waits(4, Some("x on db1".into()));
     let status = feed.status(Instant::now()).unwrap();
     assert_eq!((status.total, status.done, status.changed, status.failed), (5, 1, 1, 1));
-    let said: Vec<_> = status.activities.iter().map(|it| (&*it.id, it.waits_for.as_deref())).collect();
+    let said: Vec<_> =
+        status.activities.iter().map(|it| (&*it.id, it.waits_for.as_deref())).collect();
     assert_eq!(said, [("b", None), ("e", Some("x on db1")), ("c", Some("b"))]);
 }
 

@@ -87,7 +87,9 @@ fn describe(cycle: &mut [&Edge<'_>]) -> String {
     cycle.rotate_left(first.unwrap_or_default());
     let step = |Edge { minion, id, wait, .. }: &&Edge<'_>| match wait.by == *id {
         true => format!("{minion}:{id} -({})-> ", wait.keyword),
-        false => format!("{minion}:{id} -(runs after)-> {minion}:{} -({})-> ", wait.by, wait.keyword),
+        false => {
+            format!("{minion}:{id} -(runs after)-> {minion}:{} -({})-> ", wait.by, wait.keyword)
+        }
     };
     format!("{}{}:{}", cycle.iter().map(step).collect::<String>(), cycle[0].minion, cycle[0].id)
 }

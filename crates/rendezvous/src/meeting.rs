@@ -132,7 +132,8 @@ impl Meeting {
 
     /// The minions that a question names, but that are not in the job so far.
     pub fn outsiders(&self, question: &Question) -> Names {
-        let targets = self.numbers.get(question).and_then(|&it| self.topics[it].targets.as_ref().ok());
+        let targets =
+            self.numbers.get(question).and_then(|&it| self.topics[it].targets.as_ref().ok());
         let is_outside = |id: &&Arc<str>| self.minions.get(*id).is_none_or(|it| !it.is_expected);
         let mut names = Names::default();
         targets.into_iter().flatten().filter(is_outside).for_each(|id| names.push(&**id));
@@ -199,7 +200,9 @@ impl Meeting {
 
     fn answer(&mut self, question: &Question) -> Answer {
         let Some(&number) = self.numbers.get(question) else {
-            return Answer::fault("the job has more remote requisites than the master has room for");
+            return Answer::fault(
+                "the job has more remote requisites than the master has room for",
+            );
         };
         let work_out = || tally(&self.topics[number], &self.minions);
         self.answers.entry(number).or_insert_with(work_out).clone()
@@ -252,7 +255,9 @@ fn tally(topic: &Topic, minions: &HashMap<Arc<str>, Participant>) -> Answer {
     }
     // They go unnamed, since a minion may read only within its own job.
     if answer.minions.count < targets.len() {
-        answer.faults.push("the target matches a minion that is outside this job, or in a later batch");
+        answer
+            .faults
+            .push("the target matches a minion that is outside this job, or in a later batch");
     }
     answer
 }

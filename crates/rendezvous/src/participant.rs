@@ -124,9 +124,9 @@ impl Participant {
             // Whether a Salt minion counts must not depend on how soon it has returned.
             (Some(_), _) if self.make == Make::Unknown && !self.is_lost => Standing::Pending,
             (Some(_), _) if self.is_refused => fault("ran no state, because of a cycle"),
-            (Some(Ending(None)), None) => {
-                fault("gave no results: its states did not compile, or its run was refused or ended")
-            }
+            (Some(Ending(None)), None) => fault(
+                "gave no results: its states did not compile, or its run was refused or ended",
+            ),
             (Some(Ending(ids)), planned) => match ids.as_ref().and_then(|ids| ids.get(id)) {
                 Some((outcome, count)) if Some(*count) >= planned.flatten() => {
                     Standing::Finished(*outcome)
@@ -134,7 +134,9 @@ impl Participant {
                 _ if planned.is_some() => {
                     Standing::Fault(format!("ended its run before '{id}' had finished"))
                 }
-                _ => Standing::Fault(format!("has no state with the ID '{id}', or ended its run before it")),
+                _ => Standing::Fault(format!(
+                    "has no state with the ID '{id}', or ended its run before it"
+                )),
             },
         }
     }
@@ -142,7 +144,8 @@ impl Participant {
     /// Its own remote requisites that `id` is held up by. `None` while its run is not known.
     pub fn holding(&self, id: &str) -> Option<Vec<&Wait>> {
         let is_over = self.is_lost || (self.ending.is_some() && !self.is_refused);
-        if !self.is_expected || self.make == Make::Salt || is_over || self.finished.contains_key(id) {
+        if !self.is_expected || self.make == Make::Salt || is_over || self.finished.contains_key(id)
+        {
             return Some(Vec::new());
         }
         let Some(plan) = &self.plan else { return self.is_refused.then(Vec::new) };

@@ -207,7 +207,10 @@ fn an_answer_about_a_thousand_minions_stays_small() {
     let names: Vec<_> = (0..1000).map(|number| format!("m{number}")).collect();
     let mut play = Play::new(&names.join(" "));
     names.iter().for_each(|minion| drop(play.tell(minion, Some("x"), &[])));
-    assert_eq!(play.ask("m0", &format!("{}:x", names.join(","))), "waits for m0, m1, m2 and 997 more");
+    assert_eq!(
+        play.ask("m0", &format!("{}:x", names.join(","))),
+        "waits for m0, m1, m2 and 997 more"
+    );
 }
 
 #[test]

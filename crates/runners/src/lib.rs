@@ -8,6 +8,7 @@ mod calls;
 mod doc;
 mod events;
 mod fileserver;
+mod follow;
 mod history;
 pub mod job;
 mod jobs;
@@ -31,6 +32,7 @@ pub static RUNNERS: &[Module] = &[
     events::EVENT_MODULE,
     events::STATE_MODULE,
     fileserver::MODULE,
+    follow::MODULE,
     jobs::MODULE,
     manage::MODULE,
     mine::MODULE,

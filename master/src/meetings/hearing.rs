@@ -13,7 +13,8 @@ impl Meetings {
         if self.0.read().is_empty() {
             return;
         }
-        let Some((jid, rest)) = tag.strip_prefix("salt/job/").and_then(|it| it.split_once('/')) else {
+        let Some((jid, rest)) = tag.strip_prefix("salt/job/").and_then(|it| it.split_once('/'))
+        else {
             return;
         };
         let field = |name| data.get(name).unwrap_or(&Value::Null);

@@ -74,7 +74,11 @@ impl Room {
         }
     }
 
-    pub async fn learn(self: &Arc<Self>, master: &Arc<Master>, asked: Vec<&Question>) -> Result<()> {
+    pub async fn learn(
+        self: &Arc<Self>,
+        master: &Arc<Master>,
+        asked: Vec<&Question>,
+    ) -> Result<()> {
         let is_new = |question: &&Question| !self.with(|meeting| meeting.knows(question));
         for question in asked.into_iter().filter(is_new).collect::<Vec<_>>() {
             let _turn = self.learning.lock().await;
@@ -106,7 +110,10 @@ impl Room {
         let ids: Vec<_> = members.iter().map(|member| Arc::from(member.id.as_str())).collect();
         let is_native = |member: &&Arc<Member>| {
             let whereabouts = master.whereabouts(member);
-            matches!(whereabouts, Whereabouts::Connected { native: true } | Whereabouts::Away { .. })
+            matches!(
+                whereabouts,
+                Whereabouts::Connected { native: true } | Whereabouts::Away { .. }
+            )
         };
         let natives: Vec<_> = members.iter().filter(is_native).map(|it| it.id.clone()).collect();
         self.targets.lock().extend(ids.iter().cloned().zip(members));
@@ -118,13 +125,19 @@ impl Room {
         // The minion that asks is not told their names.
         if !outsiders.is_empty() {
             let (jid, tgt) = (&self.jid, &question.tgt);
-            tracing::warn!("Job {jid} has not been sent to {outsiders}, which its remote target {tgt:.200?} matches");
+            tracing::warn!(
+                "Job {jid} has not been sent to {outsiders}, which its remote target {tgt:.200?} matches"
+            );
         }
     }
 }
 
-fn matching(master: &Master, Question { tgt, tgt_type, .. }: &Question) -> Result<Vec<Arc<Member>>> {
-    let target = roster::parse_target(&master.config, &tgt.into(), roster::exact_type(tgt_type), None)?;
+fn matching(
+    master: &Master,
+    Question { tgt, tgt_type, .. }: &Question,
+) -> Result<Vec<Arc<Member>>> {
+    let target =
+        roster::parse_target(&master.config, &tgt.into(), roster::exact_type(tgt_type), None)?;
     if roster::needs_data(&target) && !master.config.master.minion_data_cache {
         bail!("the master needs minion_data_cache to match grains or pillar");
     }

@@ -36,7 +36,8 @@ pub async fn run(master: Arc<Master>, room: Arc<Room>) {
 /// One that is known to have been away for long enough need not be waited for all over again.
 fn gives_up_on(master: &Master, room: &Room, minion: &str) -> bool {
     let member = room.targets.lock().get(minion).cloned();
-    let Some(Whereabouts::Away { since: Some(since) }) = member.map(|it| master.whereabouts(&it)) else {
+    let Some(Whereabouts::Away { since: Some(since) }) = member.map(|it| master.whereabouts(&it))
+    else {
         return false;
     };
     since.elapsed().is_ok_and(|away| away >= silence(master))

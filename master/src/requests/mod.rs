@@ -118,7 +118,8 @@ async fn answer(
         Request::OpenJobs { after } => delivery::open_jobs(master, &caller.member, after).await?,
         Request::Receipts { jobs } => delivery::take_receipts(master, &caller.member, jobs).await?,
         Request::Rendezvous { jid, message } => {
-            unless_abandoned(link, crate::meetings::serve(master, &caller.member, &jid, message)).await?
+            unless_abandoned(link, crate::meetings::serve(master, &caller.member, &jid, message))
+                .await?
         }
         _ if is_query(&request) => {
             let asker = caller.clone();

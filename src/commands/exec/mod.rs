@@ -3,6 +3,7 @@
 mod flags;
 mod report;
 mod tally;
+mod watching;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -74,7 +75,7 @@ fn execute(
         let size = config.client.batch_safe_size.parse().context(|| "batch_safe_size")?;
         order.batch = Some(flags.batch_of(size)?);
     }
-    let client = flags.login.client(config)?;
+    let client = Arc::new(flags.login.client(config)?);
     if flags.detach {
         return if order.batch.is_some() {
             detach_batch(&client, &order)
@@ -83,7 +84,11 @@ fn execute(
         };
     }
     let mut report = Report::new(config, flags, &order, printer);
-    client.run(&order, &mut |progress| report.show(progress))?;
+    // `--progress` has a bar of its own.
+    let live =
+        (!flags.progress).then(|| watching::start(config, client.clone(), &mut order)).flatten();
+    client.run(&order, &mut |step| watching::show(live.as_ref(), step, |it| report.show(it)))?;
+    drop(live);
     report.finish()
 }
 

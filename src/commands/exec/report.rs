@@ -224,6 +224,7 @@ fn explain_interruption(jid: &str, is_batch: bool) {
     // If this fails, Ctrl-C merely ends the command without a word.
     let _ = std::thread::Builder::new().spawn(move || {
         if Signals::new([SIGINT]).is_ok_and(|mut signals| signals.forever().next().is_some()) {
+            progress::explain_interruption();
             eprintln!("{notice}");
             std::process::exit(1);
         }

@@ -72,7 +72,10 @@ pub fn running(
     // Before its turn, so that a run that is queued is known to be alive.
     let reporter = Reporter::start(cx);
     let turn = take_turn(cx, &options);
-    conclude(cx, turn.and_then(|_turn| work(&mut Session { reporter, ..Session::open(cx, options)? })))
+    conclude(
+        cx,
+        turn.and_then(|_turn| work(&mut Session { reporter, ..Session::open(cx, options)? })),
+    )
 }
 
 /// Does `work`, which only compiles.

@@ -43,7 +43,13 @@ pub struct Node {
 
 impl Node {
     fn new(chunk: ChunkId, is_preview: bool) -> Self {
-        Self { chunk, is_preview, needs: Vec::new(), remotes: Vec::new(), dependents: IndexMap::new() }
+        Self {
+            chunk,
+            is_preview,
+            needs: Vec::new(),
+            remotes: Vec::new(),
+            dependents: IndexMap::new(),
+        }
     }
 }
 
@@ -52,7 +58,8 @@ impl Graph {
     pub fn new(chunks: Vec<Chunk>, disabled: &[String], problems: &mut Problems) -> Self {
         let nodes = (0..chunks.len()).map(|chunk| Node::new(chunk, false)).collect();
         let previews = vec![None; chunks.len()];
-        let mut graph = Self { chunks: Vec::new(), nodes, order: Vec::new(), remotes: Vec::new(), previews };
+        let mut graph =
+            Self { chunks: Vec::new(), nodes, order: Vec::new(), remotes: Vec::new(), previews };
         let mut targets = Targets::new(&chunks);
         let is_disabled = |kind: &Requisite| disabled.iter().any(|it| it == kind.keyword());
         let kinds: Vec<_> = Requisite::ALL.into_iter().filter(|it| !is_disabled(it)).collect();

@@ -50,7 +50,8 @@ impl Remote {
         let text = |key, it: &Value| it.to::<String>().map_err(|error| format!("'{key}': {error}"));
         let tgt_type = given("tgt_type").map_or(Ok("glob".into()), |it| text("tgt_type", it))?;
         let tgt = needed("tgt")?;
-        match Target::parse(tgt, &tgt_type, &target::Options { delimiter: None, nodegroups: None }) {
+        match Target::parse(tgt, &tgt_type, &target::Options { delimiter: None, nodegroups: None })
+        {
             // Only the master knows its node groups.
             Ok(_) | Err(target::Error::UnknownNodegroup(_)) => {}
             Err(error) => return Err(error.to_string()),

@@ -116,7 +116,9 @@ impl Drop for Reporter {
 
 fn is_from_master(cx: &Probe) -> bool {
     let job = &cx.job().published;
-    cx.uplink().is_some() && job.get_str("tgt") != Some("salt-call") && !job.contains_key("schedule")
+    cx.uplink().is_some()
+        && job.get_str("tgt") != Some("salt-call")
+        && !job.contains_key("schedule")
 }
 
 fn line(cx: &Probe) -> Line {
@@ -146,7 +148,8 @@ fn spawn(source: Arc<Source>) -> Option<(mpsc::Sender<()>, mpsc::Receiver<()>)> 
 
 impl Source {
     fn report_until(&self, stopping: &mpsc::Receiver<()>) {
-        let is_watched = self.cx.job().published.get(progress::OPTION).is_some_and(Value::is_truthy);
+        let is_watched =
+            self.cx.job().published.get(progress::OPTION).is_some_and(Value::is_truthy);
         let (mut teller, mut herald) = (None, is_watched.then(Herald::from_the_start));
         let is_summoned = |wanted| summons::take(self.cx.config(), &self.cx.job().jid, wanted);
         loop {
@@ -159,7 +162,11 @@ impl Source {
             }
             teller.iter_mut().for_each(|teller| teller.speak_if_due(self, false));
             herald.iter_mut().for_each(|herald| herald.speak_if_due(self));
-            let pause = if teller.as_ref().is_some_and(Teller::is_awaited) { LOOK_OFTEN } else { LOOK_EVERY };
+            let pause = if teller.as_ref().is_some_and(Teller::is_awaited) {
+                LOOK_OFTEN
+            } else {
+                LOOK_EVERY
+            };
             if stopping.recv_timeout(pause) != Err(mpsc::RecvTimeoutError::Timeout) {
                 return teller.iter_mut().for_each(|teller| teller.speak_if_due(self, true));
             }

@@ -17,7 +17,8 @@ pub fn plan(graph: &Graph) -> Plan {
     }
     let wait = |(remote, chunk, kind): (usize, usize, crate::Requisite)| {
         let held = Schedule::held_by(graph, remote).into_iter();
-        let mut holds: Vec<_> = held.filter_map(|it| ids.get_index_of(&*graph.chunks[it].id)).collect();
+        let mut holds: Vec<_> =
+            held.filter_map(|it| ids.get_index_of(&*graph.chunks[it].id)).collect();
         holds.sort_unstable();
         holds.dedup();
         let (by, keyword) = (graph.chunks[chunk].id.to_string(), kind.keyword().into());
@@ -52,7 +53,8 @@ impl Teller {
 
     pub fn speak_if_due(&mut self, source: &Source, is_last: bool) {
         let (plan, revision) = (source.plan.get(), source.feed.revision());
-        let (is_due, owes_plan) = (Instant::now() >= self.next_beat, plan.is_some() && !self.has_plan);
+        let (is_due, owes_plan) =
+            (Instant::now() >= self.next_beat, plan.is_some() && !self.has_plan);
         if !is_due && (self.is_resting || (self.seen == Some(revision) && !owes_plan)) {
             return;
         }
@@ -68,7 +70,8 @@ impl Teller {
     fn speak(&mut self, source: &Source, tell: Tell) {
         let ids: Vec<_> = tell.finished.iter().map(|(id, _)| id.clone()).collect();
         let (gives_plan, message) = (tell.plan.is_some(), Message::Tell(tell).to_map());
-        let reply = source.uplink().map(|it| it.rendezvous(&source.cx.job().jid, message, REPLY_TIME));
+        let reply =
+            source.uplink().map(|it| it.rendezvous(&source.cx.job().jid, message, REPLY_TIME));
         let reply = reply.and_then(|reply| reply.ok()?.to().ok());
         let Some(Reply::Heard { has_plan, wanted, beat }) = reply else {
             (self.next_beat, self.is_resting) = (Instant::now() + RETRY, true);
@@ -93,7 +96,9 @@ fn finished_ids(source: &Source, plan: &Plan) -> Vec<(String, Outcome)> {
         (*all, *count) = (all.and(outcome), *count + 1);
     }
     let complete = |(id, states): &(String, usize)| {
-        sums.get(id.as_str()).filter(|(_, count)| count >= states).map(|(all, _)| (id.clone(), *all))
+        sums.get(id.as_str())
+            .filter(|(_, count)| count >= states)
+            .map(|(all, _)| (id.clone(), *all))
     };
     plan.ids.iter().filter_map(complete).collect()
 }

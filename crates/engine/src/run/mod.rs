@@ -47,7 +47,14 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(cx: &'a Ctx, mock: bool, reporter: Option<&'a Reporter>) -> Self {
-        Self { cx, mock, results: Map::new(), next_number: 0, reporter, remotes: Remotes::default() }
+        Self {
+            cx,
+            mock,
+            results: Map::new(),
+            next_number: 0,
+            reporter,
+            remotes: Remotes::default(),
+        }
     }
 
     /// Runs the graph's states, and then those that listened for their changes.
@@ -208,7 +215,10 @@ impl<'r, 'a> Pass<'r, 'a> {
     fn record(&mut self, id: ChunkId, number: usize, mut report: Report) {
         let (chunk, Summary { result, changed, .. }) = (&self.graph.chunks[id], report.summary());
         self.run.feed().inspect(|feed| feed.finishes(self.positions[id], result, changed));
-        report.outcome.extra.extend(self.run.remotes.edges(self.graph, id).map(|it| ("__remote__", it)));
+        report
+            .outcome
+            .extra
+            .extend(self.run.remotes.edges(self.graph, id).map(|it| ("__remote__", it)));
         let nested = report.take_nested(chunk);
         let result = report.into_result(chunk, number);
         let (tag, run_length) = (chunk.tag(), self.graph.order.len());
@@ -235,7 +245,11 @@ pub fn positions(graph: &Graph) -> Vec<usize> {
     positions
 }
 
-fn explain(chunks: &[Chunk], reason: &Reason, (remote, faults): (Vec<String>, Vec<String>)) -> Outcome {
+fn explain(
+    chunks: &[Chunk],
+    reason: &Reason,
+    (remote, faults): (Vec<String>, Vec<String>),
+) -> Outcome {
     match reason {
         Reason::RequisitesFailed(failed) => {
             let names = failed.iter().map(|&id| format!("{}.{}", chunks[id].sls(), chunks[id].id));

@@ -43,7 +43,9 @@ pub fn wait_or_kill(cx: &Probe, id: &str) -> bool {
 /// Whether the run has to end rather than go on waiting to start the state `id`.
 pub fn is_killed(cx: &Probe, id: &str) -> bool {
     let requests = path(cx, &cx.job().jid).ok().and_then(|path| stored::read(&path).ok()?);
-    requests.is_some_and(|it| it.get(id).or(it.get(ANY_STATE)).is_some_and(|it| it.get("kill").is_some()))
+    requests.is_some_and(|it| {
+        it.get(id).or(it.get(ANY_STATE)).is_some_and(|it| it.get("kill").is_some())
+    })
 }
 
 /// Forgets the requests of a job whose outermost run has ended.

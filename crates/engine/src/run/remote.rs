@@ -96,7 +96,8 @@ impl Remotes {
     pub fn settled(&self, id: RemoteId) -> Option<Settled> {
         let answer = &self.waits.get(id).filter(|wait| wait.is_settled)?.answer;
         let outcomes = answer.outcomes.iter();
-        let outcomes = outcomes.map(|it| Summary { result: it.result, changed: it.changed, ran: true });
+        let outcomes =
+            outcomes.map(|it| Summary { result: it.result, changed: it.changed, ran: true });
         Some(Settled { outcomes: outcomes.collect(), has_fault: !answer.faults.is_empty() })
     }
 
@@ -146,14 +147,17 @@ impl Remotes {
             Err(reason) => return Some(Reply::Refused(reason.to_string())),
         };
         let wait = ask.hold + REPLY_TIME;
-        let (reply, trouble) = match line.rendezvous(&cx.job().jid, Message::Ask(ask).to_map(), wait) {
-            Err(error) => (None, Some(error.to_string())),
-            Ok(reply) if reply == "" => (None, Some("The master failed; its log says why".into())),
-            Ok(reply) => {
-                let lacking = || Reply::Refused("only a Sylvite master can relay it".into());
-                (Some(reply.to().unwrap_or_else(|_| lacking())), None)
-            }
-        };
+        let (reply, trouble) =
+            match line.rendezvous(&cx.job().jid, Message::Ask(ask).to_map(), wait) {
+                Err(error) => (None, Some(error.to_string())),
+                Ok(reply) if reply == "" => {
+                    (None, Some("The master failed; its log says why".into()))
+                }
+                Ok(reply) => {
+                    let lacking = || Reply::Refused("only a Sylvite master can relay it".into());
+                    (Some(reply.to().unwrap_or_else(|_| lacking())), None)
+                }
+            };
         if let (Some(trouble), None) = (&trouble, &self.trouble) {
             tracing::warn!("Job {} goes on waiting for other minions. {trouble}", cx.job().jid);
         }
@@ -177,10 +181,14 @@ impl Wait {
         let pending = &self.answer.pending;
         let cause = match trouble {
             Some(trouble) => trouble.to_owned(),
-            None if is_starting => format!("Not every run that {pending} leads to had been compiled"),
+            None if is_starting => {
+                format!("Not every run that {pending} leads to had been compiled")
+            }
             None => format!("It had not finished on {pending}"),
         };
-        self.answer.faults.push(format!("timed out after {} s. {cause}", self.timeout.as_secs_f64()));
+        self.answer
+            .faults
+            .push(format!("timed out after {} s. {cause}", self.timeout.as_secs_f64()));
         self.is_settled = true;
     }
 }

@@ -29,7 +29,10 @@ impl Run<'_> {
         let (mut open, positions) = (graph.first_waits(), positions(graph));
         while !open.is_empty() && !pause::is_killed(self.cx, pause::ANY_STATE) {
             let (first, chunk, _) = open[0];
-            let text = format!("the check for cycles, which needs {}", self.remotes.describe(graph, first));
+            let text = format!(
+                "the check for cycles, which needs {}",
+                self.remotes.describe(graph, first)
+            );
             self.feed().inspect(|feed| feed.waits(positions[chunk], Some(text)));
             let asked: Vec<_> = open.iter().map(|(remote, ..)| *remote).collect();
             self.remotes.ask((self.cx, graph), &asked, true, HOLD)?;
@@ -50,7 +53,10 @@ impl Pass<'_, '_> {
         if awaited.is_empty() {
             return finished.recv().into_iter().for_each(|it| self.finish(it));
         }
-        if awaited.iter().any(|(chunk, _)| pause::is_killed(self.run.cx, &self.graph.chunks[*chunk].id)) {
+        if awaited
+            .iter()
+            .any(|(chunk, _)| pause::is_killed(self.run.cx, &self.graph.chunks[*chunk].id))
+        {
             return self.schedule.halt();
         }
         self.ask(&awaited, if self.schedule.has_running() { SHORT_HOLD } else { HOLD });
@@ -76,7 +82,10 @@ impl Pass<'_, '_> {
         let (mut asked, mut shown) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for &(chunk, remote) in awaited {
             asked.extend((!asked.contains(&remote)).then_some(remote));
-            shown.entry(self.positions[chunk]).or_default().push(self.run.remotes.describe(self.graph, remote));
+            shown
+                .entry(self.positions[chunk])
+                .or_default()
+                .push(self.run.remotes.describe(self.graph, remote));
         }
         for (position, what) in shown {
             self.run.feed().inspect(|feed| feed.waits(position, Some(what.join("; "))));

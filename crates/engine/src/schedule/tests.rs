@@ -49,8 +49,10 @@ fn trace(graph: &Graph, policy: Policy) -> String {
             Step::Wait if running.is_empty() => {
                 let (_, remote) = schedule.awaited(true)[0];
                 let minions = &graph.remotes[remote].question.tgt;
-                let outcomes = minions.split('+').filter(|it| *it != "dead").map(|it| ending(it, false));
-                let settled = Settled { outcomes: outcomes.collect(), has_fault: minions.contains("dead") };
+                let outcomes =
+                    minions.split('+').filter(|it| *it != "dead").map(|it| ending(it, false));
+                let settled =
+                    Settled { outcomes: outcomes.collect(), has_fault: minions.contains("dead") };
                 schedule.finish_remote(remote, settled);
                 format!("@{minions}")
             }
@@ -249,7 +251,11 @@ fn a_remote_requisite_holds_up_what_comes_later_unless_its_state_is_parallel() {
     for (states, holds, order) in [
         ("a: {}\nx: {require: [REMOTE]}\nz: {}", "x z", "a @ok x z"),
         ("x: {require: [REMOTE]}\nz: {order: 1}", "x", "z @ok x"),
-        ("x: {require: [REMOTE], parallel: true}\ny: {require: [x]}\nz: {}", "x y", "z @ok x& &x y"),
+        (
+            "x: {require: [REMOTE], parallel: true}\ny: {require: [x]}\nz: {}",
+            "x y",
+            "z @ok x& &x y",
+        ),
         ("a: {prereq: [change]}\nchange: {require: [REMOTE]}", "a change", "@ok change? a change"),
     ] {
         assert_eq!(held(states), (holds.into(), order.into()), "{states}");
