@@ -124,6 +124,7 @@ async fn wheel(
 }
 
 async fn connected(master: &Arc<Master>, show_ip: bool) -> Result<Value> {
+    crate::roster::catch_up(master, Default::default()).await?;
     let found = master.work(Pool::Control, |it| Ok(it.presence.connected(&it.roster))).await?;
     Ok(match show_ip {
         true => found.into_iter().map(|(id, at)| (id, at.to_string())).collect::<Map>().into(),

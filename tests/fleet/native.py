@@ -102,11 +102,17 @@ def native_targets(fleet: Fleet) -> None:
     master.salt_run("cache.clear_all", "db1")
     master.salt("-G", "role:web", "test.ping", code=None).says("web1:\n    True", "db1:")
 
+    step("one on Salt's wire learns of its rejection from a job that is not for it")
+    old.daemon.may_exit = True
+    master.salt_key("-y", "-r", "old", "--include-accepted")
+    equal(master.ask("web1", "test.ping"), {"web1": True})
+    wait_for_log(old, "has rejected this minion's public key")
+
     step("a rejected key cuts off the daemon and its running job")
     jid = held_job(master, web1, "late")
     web1.daemon.may_exit = True
     master.salt_key("-y", "-r", "web1", "--include-accepted")
-    equal(present(master), "old")
+    equal(present(master), "")
     (ROOT / "late").touch()
     wait_for_log(web1, "no longer accepts this minion's key")
     wait_for_log(web1, f"The return of job {jid} will be sent later")
@@ -114,7 +120,7 @@ def native_targets(fleet: Fleet) -> None:
     check(not (master.etc / "pki/master/minions_native/web1").exists(), "its mark has gone")
 
 
-@scenario()
+@scenario("salt-call")
 def native_without_cache(fleet: Fleet) -> None:
     """Grain targets work without minion_data_cache, and for a minion with local pillar."""
     settings = "minion_data_cache: False\nmax_minions: 2"
@@ -139,6 +145,16 @@ def native_without_cache(fleet: Fleet) -> None:
     wait_for_log(third, "has reached its max_minions")
     db1.daemon.stop()
     wait_until_ready(third)
+
+    step("status.master sees the daemon's connection, and not its own")
+    equal(third.call("status.master", "127.0.0.1"), True)
+    for minion in (web1, third):
+        minion.daemon.stop()
+    equal(third.call("status.master", "127.0.0.1"), False)
+
+    step("a minion that revokes its own key hears that it has")
+    equal(third.call("saltutil.revoke_auth"), True)
+    check(not (master.etc / "pki/master/minions/third").exists(), "the key has gone")
 
 
 @scenario("salt-call")

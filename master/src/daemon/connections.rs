@@ -107,6 +107,7 @@ async fn accept<Serving: Future<Output = Result<()>> + Send + 'static>(
 
 async fn subscriber(master: Arc<Master>, stream: TcpStream, from: SocketAddr) -> Result<()> {
     let _present = master.presence.attend(from.ip().to_canonical());
+    master.broadcast.note_new_subscriber();
     unless_closed(master.broadcast.publisher.serve(stream).await).map(drop)
 }
 

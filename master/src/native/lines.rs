@@ -6,13 +6,12 @@ use std::time::SystemTime;
 
 use api::{Result, bail};
 use parking_lot::Mutex;
-use proto::native::{Role, Ticket};
+use proto::native::{REVOKED, Role, Ticket};
 
 use super::Line;
 use super::targets::Awaited;
 
 const MOST_LINES: usize = 1024;
-const REVOKED: &str = "The master no longer accepts this minion's key.";
 
 #[derive(Default)]
 pub struct Lines {

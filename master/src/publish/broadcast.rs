@@ -2,6 +2,7 @@
 //! under a key that they all share.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use api::{Context, Result};
 use config::Config;
@@ -23,6 +24,8 @@ pub struct Broadcast {
     pub publisher: Publisher,
     /// Told of each rotation.
     pub rotated: Notify,
+    /// Some subscriber may have no key, or an old one, and has not been sent a job since.
+    may_be_stale: AtomicBool,
     signing: Option<SigAlgo>,
     epoch: Mutex<Epoch>,
 }
@@ -48,6 +51,7 @@ impl Broadcast {
         Ok(Self {
             publisher: Publisher::new(QUEUE_BYTES, limits),
             rotated: Notify::new(),
+            may_be_stale: false.into(),
             signing: config.keys.sign_pub_messages.then_some(algorithm),
             epoch: Epoch::new(master_key)?.into(),
         })
@@ -58,6 +62,10 @@ impl Broadcast {
         let mut epoch = self.epoch.lock();
         epoch.used = true;
         epoch.key.clone()
+    }
+
+    pub fn note_new_subscriber(&self) {
+        self.may_be_stale.store(true, Ordering::Relaxed);
     }
 
     /// A native minion never has the key, but scripts wait for the rotation that follows the
@@ -76,7 +84,24 @@ impl Master {
         for line in self.presence.native_syndics().into_iter().chain(daemons) {
             line.push(message.clone());
         }
-        if self.may_concern_salts_wire(job) { self.broadcast_job(job) } else { Ok(()) }
+        if self.broadcast.publisher.subscribers() == 0 {
+            Ok(())
+        } else if self.may_concern_salts_wire(job) {
+            self.broadcast_job(job)
+        } else if self.broadcast.may_be_stale.load(Ordering::Relaxed) {
+            self.broadcast_job(&self.job_for_nobody())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Only a job that it cannot read makes a subscriber sign in again. Without one, a minion whose
+    /// key has been deleted, or is barred from Salt's wire, would wait for ever and say nothing.
+    fn job_for_nobody(&self) -> Job {
+        let (jid, (arg, ret, user, extra)) = (self.clock.next(), Default::default());
+        // No id has a slash.
+        let (fun, tgt, tgt_type) = ("test.ping".into(), "/".into(), "glob".into());
+        Job { jid, fun, arg, tgt, tgt_type, ret, user, extra }
     }
 
     /// Sends a job to one minion, whatever its target says. Returns false if the minion is known
@@ -94,7 +119,7 @@ impl Master {
     /// Such a minion matches by its own grains and pillar, which may be newer than our copy, so
     /// only its id can rule it out. Nothing on that wire tells a syndic from a minion.
     fn may_concern_salts_wire(&self, job: &Job) -> bool {
-        if self.config.native.require_native || self.broadcast.publisher.subscribers() == 0 {
+        if self.config.native.require_native {
             return false;
         }
         let delimiter = job.extra.get_str("delimiter");
@@ -113,6 +138,7 @@ impl Master {
         // Held until the job is queued: minions drop one whose serial is not above the last.
         let mut epoch = self.broadcast.epoch.lock();
         epoch.serial += 1;
+        self.broadcast.may_be_stale.store(false, Ordering::Relaxed);
         let frame = Publication::seal(job, epoch.serial, &epoch.key.key, signer)?;
         match self.config.master.zmq_filtering {
             true => self.broadcast.publisher.send(&[Publication::BROADCAST.as_bytes(), &frame]),
@@ -126,6 +152,7 @@ impl Master {
         let mut epoch = self.broadcast.epoch.lock();
         if epoch.used {
             *epoch = Epoch::new(&self.identity.key)?;
+            self.broadcast.may_be_stale.store(true, Ordering::Relaxed);
             drop(epoch);
             tracing::info!("The publish key has been rotated");
             self.fire("key", map! { "rotate_aes_key" => true });

@@ -95,6 +95,8 @@ impl Watch {
     pub fn collect(&self, changes: &mut Changes) {
         let Some(inotify) = &self.inotify else {
             changes.everything |= self.renewed.elapsed() >= BLIND_INTERVAL;
+            // So that what `salt-key` takes away is gone at once, all the same.
+            changes.everything |= self.cachedir.join(ROTATION_REQUEST).exists();
             return;
         };
         while let Ok(events) = inotify.read_events() {

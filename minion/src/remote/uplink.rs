@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use api::{Context, MineChange, PeerJob, Result, Uplink};
 use proto::message::{Blob, EventBatch, Request};
+use proto::native::REVOKED;
 use proto::zmtp::Backoff;
 use value::{Map, Value, map};
 
-use super::Channel;
+use super::{Channel, Failure};
 
 impl Channel {
     /// For a request that must not be served twice.
@@ -99,7 +100,14 @@ impl Uplink for Channel {
     }
 
     fn revoke_key(&self, keep_cached_data: bool) -> Result<bool> {
-        Ok(self.tell(&Request::RevokeAuth { preserve_minion_cache: keep_cached_data })?.is_truthy())
+        let request = Request::RevokeAuth { preserve_minion_cache: keep_cached_data };
+        match self.ask_once(&request, self.config().link.request_channel_timeout) {
+            // A native connection ends with the key, perhaps before the reply has left.
+            Err(Failure::Unreachable(_, proto::Error::Dismissed(why))) if why == REVOKED => {
+                Ok(true)
+            }
+            reply => Ok(reply?.is_truthy()),
+        }
     }
 
     fn rendezvous(&self, jid: &str, message: Map, wait: Duration) -> Result<Value> {

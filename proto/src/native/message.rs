@@ -10,6 +10,9 @@ use crate::message::fields::unpack_map;
 use crate::message::{Job, Request, pack};
 use crate::{Error, MinionId, Result};
 
+/// The [`Kind::Goodbye`] for a key that has been deleted or rejected.
+pub const REVOKED: &str = "The master no longer accepts this minion's key.";
+
 /// A peer ignores a kind that it does not know, so that later releases can add some.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

@@ -19,7 +19,7 @@ mod tests;
 pub use blocking::Client;
 pub use connection::Connection;
 pub use join::join;
-pub use message::{Kind, Message, request_body};
+pub use message::{Kind, Message, REVOKED, request_body};
 pub use noise::Keys;
 pub(crate) use offer::versions;
 pub use offer::{Intent, Offer, Offering, Role};

@@ -35,6 +35,15 @@ pub struct Socket {
     inode: String,
 }
 
+impl Socket {
+    /// Whether this very process has it open.
+    pub fn is_ours(&self) -> bool {
+        let name = format!("socket:[{}]", self.inode);
+        let mut open = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+        open.any(|entry| entry.path().read_link().is_ok_and(|it| it.as_os_str() == name.as_str()))
+    }
+}
+
 fn endpoint(text: &str) -> Option<SocketAddr> {
     let (address, port) = text.split_once(':')?;
     // The kernel prints each 32 bits as a number in its own byte order.

@@ -88,18 +88,22 @@ pub fn pid(_: &Probe, sig: String) -> Result<String> {
     Ok(ids.join("\n"))
 }
 
-/// Whether this host has a connection to a master's publishing port; `None` if the name is unknown.
+/// Whether this host has a connection to a master's publishing port, or in native mode to
+/// `master_port`; `None` if the name is unknown.
 #[function("status.master", inert("connected"))]
 pub fn master(cx: &Probe, master: Option<String>) -> Result<Option<bool>> {
-    let port = cx.config().opts().get("publish_port").map_or(Ok(4505), Value::to::<u16>)?;
+    let port = cx.config().link.publish_port.unwrap_or(4505);
     let addresses: Vec<_> = master
         .iter()
         .flat_map(|name| [false, true].map(|ipv6| names::resolve(name, ipv6)))
         .flatten()
         .collect();
-    let connected = || {
-        sockets::established()
-            .any(|it| it.remote.port() == port && addresses.contains(&it.remote.ip()))
+    let native_port = cx.config().native.native.then_some(cx.config().minion.master_port);
+    // The call that asks has a connection of its own to that port, which says nothing.
+    let takes_jobs = |it: &sockets::Socket| {
+        it.remote.port() == port || (Some(it.remote.port()) == native_port && !it.is_ours())
     };
+    let connected =
+        || sockets::established().any(|it| addresses.contains(&it.remote.ip()) && takes_jobs(&it));
     Ok((!addresses.is_empty()).then(connected))
 }
