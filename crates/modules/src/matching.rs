@@ -1,7 +1,8 @@
 //! `match.*`: whether a target means this minion.
 
 use api::{Error, Module, Probe, Result, function};
-use target::{Minion, Options, Target};
+use sls::ThisMinion;
+use target::{Options, Target};
 use value::{Map, Value, merge};
 
 #[rustfmt::skip]
@@ -9,30 +10,6 @@ pub const MODULE: Module = Module::new("match", &[
     COMPOUND, FILTER_BY, GLOB, GRAIN, GRAIN_PCRE, IFELSE, IPCIDR, LIST, PCRE, PILLAR, PILLAR_PCRE,
     SEARCH_BY,
 ]);
-
-struct Subject<'a> {
-    cx: &'a Probe,
-    id: &'a str,
-    pillar: Map,
-}
-
-impl Minion for Subject<'_> {
-    fn id(&self) -> &str {
-        self.id
-    }
-
-    fn grains(&self) -> Map {
-        self.cx.grains()
-    }
-
-    fn grain(&self, name: &str) -> Option<Value> {
-        self.cx.grain(name)
-    }
-
-    fn pillar(&self) -> Map {
-        self.pillar.clone()
-    }
-}
 
 /// A malformed target is logged and matches nothing, as in Salt.
 fn check(
@@ -54,7 +31,7 @@ fn check(
             }
         };
     let pillar = if target.needs_pillar() { cx.pillar()? } else { Map::new() };
-    Ok(target.matches(&Subject { cx, id: id.unwrap_or(&cx.config().common.id), pillar }))
+    Ok(target.matches(&ThisMinion { cx, id: id.unwrap_or(&cx.config().common.id), pillar }))
 }
 
 /// Whether a compound expression matches this minion, or one like it with another id.

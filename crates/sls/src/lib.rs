@@ -3,10 +3,12 @@
 
 mod files;
 mod name;
+mod this_minion;
 mod top;
 
 pub use files::{SlsFile, SlsIndex};
 pub use name::absolute;
+pub use this_minion::ThisMinion;
 pub use top::{top_entry_matches, top_path};
 
 /// How long a chain of includes may be.

@@ -1,8 +1,10 @@
 //! Top files: where they are, and whether one of their entries means this minion.
 
 use api::{Probe, Result};
-use target::{Minion, Options, Target};
+use target::{Options, Target};
 use value::{Map, Value};
+
+use crate::ThisMinion;
 
 /// The top file's path under the roots.
 pub fn top_path(cx: &Probe) -> &str {
@@ -17,28 +19,5 @@ pub fn top_entry_matches(cx: &Probe, target: &Value, items: &[Value]) -> Result<
     let nodegroups = Some(&cx.config().common.nodegroups);
     let target = Target::parse(target, &kind, &Options { nodegroups, delimiter: None })?;
     let pillar = if target.needs_pillar() { cx.pillar()? } else { Map::new() };
-    Ok(target.matches(&ThisMinion { cx, pillar }))
-}
-
-struct ThisMinion<'a> {
-    cx: &'a Probe,
-    pillar: Map,
-}
-
-impl Minion for ThisMinion<'_> {
-    fn id(&self) -> &str {
-        &self.cx.config().common.id
-    }
-
-    fn grains(&self) -> Map {
-        self.cx.grains()
-    }
-
-    fn grain(&self, name: &str) -> Option<Value> {
-        self.cx.grain(name)
-    }
-
-    fn pillar(&self) -> Map {
-        self.pillar.clone()
-    }
+    Ok(target.matches(&ThisMinion { cx, id: &cx.config().common.id, pillar }))
 }
