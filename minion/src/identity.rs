@@ -19,6 +19,8 @@ pub struct Identity {
     pub algorithms: Algorithms,
     /// What its daemon signs in as.
     pub role: Role,
+    /// A sign-in on trial stores no master's key.
+    pub is_on_trial: bool,
     grains: Arc<dyn Grains>,
     /// Read when first needed, which in most jobs is never.
     key: OnceLock<PrivateKey>,
@@ -60,10 +62,16 @@ impl Identity {
             id,
             algorithms,
             role: Role::Minion,
+            is_on_trial: false,
             grains,
             key: OnceLock::new(),
             proof: OnceLock::new(),
         })
+    }
+
+    /// For sign-ins that write nothing.
+    pub fn on_trial(self, key: PrivateKey) -> Self {
+        Self { is_on_trial: true, key: key.into(), ..self }
     }
 
     /// The minion's own key, which is made if there is none.

@@ -7,6 +7,7 @@ mod beacons;
 mod cache;
 mod caller;
 mod daemon;
+pub mod doctor;
 mod dropin;
 mod functions;
 mod identity;

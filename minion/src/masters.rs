@@ -38,6 +38,11 @@ fn endpoint(text: &str, default_port: u16) -> Result<Endpoint> {
     Ok(Endpoint::new(host.trim_matches(['[', ']']), port))
 }
 
+/// The port to subscribe on. As in Salt, a `publish_port` of 4506 counts as not set.
+pub fn publish_port(config: &Config, announced: u16) -> u16 {
+    config.link.publish_port.filter(|port| *port != 4506).unwrap_or(announced)
+}
+
 pub fn limits(config: &Config) -> Limits {
     let link = &config.link;
     let positive = |number: i64| u32::try_from(number).ok().filter(|number| *number > 0);

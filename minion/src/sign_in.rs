@@ -128,7 +128,7 @@ impl<'a> Attempt<'a> {
             Some(offering) => Admitted::Native(offering.finish(&reply, &master_key)?),
             None => Admitted::Salt(self.on_salts_wire(endpoint, &reply, &master_key)?.into()),
         };
-        if !is_pinned {
+        if !is_pinned && !self.identity.is_on_trial {
             keyfile::write_public(&self.identity.master_key_file(), &master_key)?;
         }
         Ok(admitted)

@@ -4,6 +4,9 @@ mod call;
 mod check;
 mod cp;
 mod declarations;
+mod doctor;
+#[cfg(test)]
+mod examples_test;
 mod exec;
 mod generate;
 mod key;
@@ -23,6 +26,7 @@ pub const ALL: &[Command] = &[
     cp::COMMAND,
     exec::COMMAND,
     declarations::COMMAND,
+    doctor::COMMAND,
     generate::COMMAND,
     key::COMMAND,
     lab::COMMAND,

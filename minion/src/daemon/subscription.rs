@@ -15,6 +15,7 @@ use tokio::time::sleep;
 use super::Input;
 use super::link::{Link, Wire};
 use super::native::Pump;
+use crate::masters;
 use crate::sign_in::{Admission, Denial};
 
 /// How many jobs may wait for the daemon before a native connection is no longer read.
@@ -173,8 +174,7 @@ impl Subscription {
     async fn subscribe(&self, admission: &Admission) -> proto::Result<Subscriber> {
         let identity = &self.link.identity;
         let settings = &identity.config.link;
-        let port =
-            settings.publish_port.filter(|port| *port != 4506).unwrap_or(admission.publish_port);
+        let port = masters::publish_port(&identity.config, admission.publish_port);
         let endpoint = Endpoint::new(&admission.endpoint.host, port);
         let own_topic = Publication::topic_of(&identity.id);
         let topics = match settings.zmq_filtering {
