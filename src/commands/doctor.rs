@@ -47,7 +47,10 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         print(&finding);
     };
     if let Err(error) = examine(&flags, &mut tell) {
-        tell(Finding::problem(error.to_string(), "The minion does not start until that is mended."));
+        tell(Finding::problem(
+            error.to_string(),
+            "The minion does not start until that is mended.",
+        ));
     }
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -101,8 +104,10 @@ fn about_daemon(config: &Config, daemon: Option<&Holder>) -> Finding {
             "Start it: systemctl start sylvite-minion, or salt-minion where that is its unit.",
         );
     };
-    let running =
-        format!("{}'s minion is running, as process {pid}", if *is_salt { "Salt" } else { "Sylvite" });
+    let running = format!(
+        "{}'s minion is running, as process {pid}",
+        if *is_salt { "Salt" } else { "Sylvite" }
+    );
     let written = |file: &Path| file.metadata().and_then(|it| it.modified()).ok();
     let mut places = ["master", "id"].into_iter().filter_map(|name| config.place_of(name));
     match places.find(|place| written(&place.file) > written(pidfile)) {

@@ -6,7 +6,8 @@ use super::ALL;
 
 /// Splits a line as the shell does, up to a pipe or a redirection. Nothing in it is run.
 fn words(line: &str) -> Vec<String> {
-    let line = [" | ", " > ", " < ", " #"].iter().fold(line, |it, end| it.split(end).next().unwrap());
+    let line =
+        [" | ", " > ", " < ", " #"].iter().fold(line, |it, end| it.split(end).next().unwrap());
     let script = r#"printf %s "$1" | xargs printf '%s\0'"#;
     let output = Command::new("sh").args(["-c", script, "sh", line]).output().unwrap();
     String::from_utf8(output.stdout).unwrap().split_terminator('\0').map(String::from).collect()

@@ -4,6 +4,8 @@
 
 mod check;
 mod command_line;
+mod dependencies;
+mod first_use;
 mod host;
 mod lab;
 mod master;

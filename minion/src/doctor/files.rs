@@ -47,7 +47,10 @@ pub fn check_keys(identity: &Identity, tell: Listener) -> Option<PrivateKey> {
     let config = &identity.config;
     let (own, masters) = (config.common.pki_dir.join("minion.pem"), identity.master_key_file());
     let key = read_own_key(&own).map_err(&mut *tell).ok()?;
-    tell(Finding::fine(format!("Its key has the fingerprint {}.", fingerprint(config, key.public()))));
+    tell(Finding::fine(format!(
+        "Its key has the fingerprint {}.",
+        fingerprint(config, key.public())
+    )));
     if own.metadata().is_ok_and(|it| it.mode() & 0o004 != 0) {
         tell(Finding::warning(
             format!("The mode of {} lets every user read it.", own.display()),

@@ -23,14 +23,20 @@ pub fn visit(
     let addresses = resolve(config, endpoint)?;
     let listed: Vec<_> = addresses.iter().map(|address| address.ip().to_string()).collect();
     if listed != [endpoint.host.as_str()] {
-        tell(Finding::fine(format!("The master's name {} is {}.", endpoint.host, listed.join(", "))));
+        tell(Finding::fine(format!(
+            "The master's name {} is {}.",
+            endpoint.host,
+            listed.join(", ")
+        )));
     }
     let mut client = Client::new(endpoint.clone(), masters::limits(config));
     client.connect().map_err(|error| unreachable(endpoint, &error))?;
     tell(Finding::fine(format!("A master answers at {endpoint}.")));
     let Some(identity) = identity else { return Ok(()) };
     match sign_in(identity, &mut client).map_err(|denial| explain(identity, denial))? {
-        Admitted::Native(_) => tell(Finding::fine("The master accepts this minion, in native mode.")),
+        Admitted::Native(_) => {
+            tell(Finding::fine("The master accepts this minion, in native mode."))
+        }
         Admitted::Salt(admission) => {
             tell(Finding::fine("The master accepts this minion, on Salt's wire."));
             let port = masters::publish_port(config, admission.publish_port);
@@ -44,7 +50,9 @@ fn resolve(config: &Config, endpoint: &Endpoint) -> Result<Vec<SocketAddr>, Find
     let found = (endpoint.host.as_str(), endpoint.port).to_socket_addrs();
     found.map(Iterator::collect).map_err(|error| {
         let remedy = match config.place_of("master") {
-            Some(place) => format!("Correct 'master' at {place}, or add the name to DNS or /etc/hosts."),
+            Some(place) => {
+                format!("Correct 'master' at {place}, or add the name to DNS or /etc/hosts.")
+            }
             None => format!("That is the default name. Set 'master' in {}.", config.file.display()),
         };
         let text = format!("The master's name '{}' does not resolve: {error}.", endpoint.host);
@@ -65,7 +73,10 @@ fn unreachable(endpoint: &Endpoint, error: &Error) -> Finding {
         ),
         _ => Finding::problem(
             format!("No master answers at {endpoint}: {error}."),
-            format!("Check that the host is up, and that every firewall lets TCP port {} through.", endpoint.port),
+            format!(
+                "Check that the host is up, and that every firewall lets TCP port {} through.",
+                endpoint.port
+            ),
         ),
     }
 }
@@ -116,7 +127,10 @@ fn explain(identity: &Identity, denial: Denial) -> Finding {
 fn how_to_compare_keys(identity: &Identity) -> String {
     let stored = keyfile::read_public(&identity.master_key_file()).ok().flatten();
     let stored = stored.map(|key| {
-        format!("The master's key that is stored here has {}.\n", fingerprint(&identity.config, &key))
+        format!(
+            "The master's key that is stored here has {}.\n",
+            fingerprint(&identity.config, &key)
+        )
     });
     format!(
         "{}On the real master, this prints its fingerprint: salt-key --finger master.pub",

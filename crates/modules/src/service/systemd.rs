@@ -15,6 +15,8 @@ const UNIT_TYPES: [&str; 9] =
 const UNIT_DIRECTORIES: [&str; 3] =
     ["etc/systemd/system", "lib/systemd/system", "usr/lib/systemd/system"];
 
+const MINION_UNITS: [&str; 2] = ["salt-minion.service", "sylvite-minion.service"];
+
 pub struct Systemd;
 
 pub fn is_booted() -> bool {
@@ -71,6 +73,10 @@ impl Properties {
         let mut values = self.0.lines().filter_map(|line| line.split_once('='));
         values.find(|(name, _)| *name == property).map_or("", |(_, value)| value)
     }
+}
+
+fn is_alias(cx: &Probe, name: &str) -> Result<bool> {
+    Ok(systemctl(None).args(["is-enabled", &unit_name(name)]).query(cx)?.text() == "alias")
 }
 
 pub fn is_masked(name: &str, runtime: bool, root: Option<&str>) -> bool {
@@ -139,7 +145,7 @@ impl Provider for Systemd {
         how.remove_masks(cx, name)?;
         // Stopping the minion may end this job, which must not be what systemd waits for.
         let stops_us = matches!(action, Action::Stop | Action::Restart)
-            && unit_name(name) == "salt-minion.service";
+            && MINION_UNITS.contains(&unit_name(name).as_str());
         let no_block = how.no_block.unwrap_or(stops_us || action == Action::ForceReload);
         let command = systemctl(None).flag("--no-block", no_block).arg(action.word());
         let output = command.arg(unit_name(name)).run(cx)?;
@@ -162,7 +168,11 @@ impl Provider for Systemd {
     fn set_enabled(&self, cx: &Ctx, name: &str, enabled: bool, boot: &Boot) -> Result<()> {
         let command =
             systemctl(boot.root.as_deref()).arg(if enabled { "enable" } else { "disable" });
-        command.arg(unit_name(name)).run(cx)?.check().map(drop)
+        // systemctl refuses to enable an alias, such as `salt-minion` on a host without Salt.
+        let is_alias = enabled && boot.root.is_none() && is_booted() && is_alias(cx, name)?;
+        let unit =
+            if is_alias { Properties::of(cx, name)?.get("Id").into() } else { unit_name(name) };
+        command.arg(unit).run(cx)?.check().map(drop)
     }
 
     fn list(&self, cx: &Probe, enabled: bool, boot: &Boot) -> Result<BTreeSet<String>> {
