@@ -9,6 +9,7 @@ mod doctor;
 mod examples_test;
 mod exec;
 mod generate;
+mod graph;
 mod key;
 mod lab;
 mod link;
@@ -16,6 +17,7 @@ mod master;
 mod minion;
 mod run;
 mod runner_job;
+mod tree;
 
 use crate::cli::Command;
 
@@ -28,6 +30,7 @@ pub const ALL: &[Command] = &[
     declarations::COMMAND,
     doctor::COMMAND,
     generate::COMMAND,
+    graph::COMMAND,
     key::COMMAND,
     lab::COMMAND,
     link::COMMAND,

@@ -111,7 +111,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
 }
 
 fn run_here(config: Arc<Config>, flags: &Flags, printer: &Arc<Printer>) -> Result<Map> {
-    let job = job::new(flags.jid.as_deref(), &login::user())?;
+    let job = job::trusted(job::new(flags.jid.as_deref(), &login::user())?);
     become_master_user(&config)?;
     let cx = wiring::master_context(config, job)?;
     if flags.detach {

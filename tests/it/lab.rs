@@ -30,6 +30,18 @@ fn the_example_deploys_the_database_then_the_web_tier_and_only_once() {
 }
 
 #[test]
+fn the_rolling_example_stops_goes_on_without_repeating_and_is_torn_down() {
+    let example = project().join("examples/rolling");
+    let said = Host::new().run("sylvite", &["lab", example.to_str().unwrap()]);
+    assert_eq!(said.code, Some(0), "{said:#?}");
+    let (deployment, teardown) = said.out.split_once("migrations/001-orders.sql\n").unwrap();
+    assert!(deployment.contains("Spared: web3"), "{deployment}");
+    let once = "migrations/002-coupons.sql\n# web1 serves v2\n# web2 serves v2\n# web3 serves v2\n";
+    assert!(teardown.starts_with(once), "{teardown}");
+    assert!(teardown.find("ID: roll-out").unwrap() < teardown.find("ID: database").unwrap());
+}
+
+#[test]
 fn a_failed_command_ends_the_lab() {
     let host = Host::new();
     host.write("lab.yaml", "minions: {one: }\ncommands: [salt one test.retcode, touch later]\n");

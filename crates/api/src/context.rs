@@ -34,6 +34,8 @@ pub struct Scope {
     pub state: Option<Arc<RunningState>>,
     /// Where commands leave their exit code, for a guard that calls a function.
     pub command_code: Option<Arc<AtomicI32>>,
+    /// Oversees the state run that is about to start, or in one of its states, that run.
+    pub director: Option<Arc<dyn crate::Director>>,
     depth: u32,
 }
 

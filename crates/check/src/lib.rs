@@ -57,6 +57,13 @@ pub fn check(cx: &Ctx, pillar: &pillar::Compiler, request: &Request) -> Result<F
     Ok(checker.findings)
 }
 
+/// A context in which templates may change the host no more than they may in a check.
+pub fn guarded(cx: &Ctx, run_commands: bool) -> Result<Ctx> {
+    let names = Arc::new(Names::new(cx, &mut Findings::default())?);
+    let guard = Arc::new(Guard::new(cx.registry().clone(), names, run_commands));
+    Ok(cx.with_services(|services| services.registry = Registry(vec![guard])))
+}
+
 impl Checker {
     fn settings(&mut self, others: &[Config]) {
         for config in others.iter().chain([&**self.cx.config()]) {

@@ -1,30 +1,55 @@
 //! Decides which minions of a batch start when. It does no I/O.
 
 use std::collections::{HashSet, VecDeque};
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use api::Batch;
+use api::{Batch, BatchSize, Gate};
+
+/// How soon a gate is asked again about the minions that it has held back.
+const ASK_AGAIN: Duration = Duration::from_millis(25);
+
+/// What a job that has a gate but no batch comes to.
+pub const ALL_AT_ONCE: Batch =
+    Batch { size: BatchSize::Count(usize::MAX), wait: Duration::ZERO, failhard: false };
 
 pub struct Rota {
     batch: Batch,
+    gate: Option<Arc<dyn Gate>>,
     places: usize,
     queue: VecDeque<String>,
     working: HashSet<String>,
     /// When the places that are kept empty open again, soonest first.
     resting: VecDeque<Instant>,
+    /// Set while a place is free and the gate admits nobody to it.
+    ask_again: Option<Instant>,
 }
 
 impl Rota {
-    pub fn new(batch: Batch, minions: Vec<String>) -> Self {
-        let (places, queue) = (batch.size.of(minions.len()), minions.into());
-        Self { batch, places, queue, working: HashSet::new(), resting: VecDeque::new() }
+    pub fn new(batch: Batch, mut minions: Vec<String>, gate: Option<Arc<dyn Gate>>) -> Self {
+        let places = batch.size.of(minions.len());
+        if let Some(gate) = &gate {
+            minions = gate.line_up(minions);
+        }
+        let (working, resting) = Default::default();
+        Self { batch, gate, places, queue: minions.into(), working, resting, ask_again: None }
     }
 
     /// Fills the free places.
     pub fn start(&mut self, now: Instant) -> Vec<String> {
+        if self.gate.as_ref().is_some_and(|gate| gate.is_shut()) {
+            self.queue.clear();
+        }
         self.resting.retain(|until| *until > now);
         let free = self.places.saturating_sub(self.working.len() + self.resting.len());
-        let starting: Vec<_> = self.queue.drain(..free.min(self.queue.len())).collect();
+        let (mut starting, mut next) = (Vec::new(), 0);
+        while starting.len() < free && next < self.queue.len() {
+            match self.gate.as_ref().is_none_or(|gate| gate.admits(&self.queue[next])) {
+                true => starting.extend(self.queue.remove(next)),
+                false => next += 1,
+            }
+        }
+        self.ask_again = (starting.len() < free).then(|| now + ASK_AGAIN);
         self.working.extend(starting.iter().cloned());
         starting
     }
@@ -41,23 +66,22 @@ impl Rota {
         }
     }
 
-    /// When a place opens that someone is waiting for.
+    /// When someone who is waiting may get a place.
     pub fn deadline(&self) -> Option<Instant> {
-        self.resting.front().copied().filter(|_| !self.queue.is_empty())
+        let times = self.resting.front().copied().into_iter().chain(self.ask_again);
+        times.min().filter(|_| !self.queue.is_empty())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
-    use api::BatchSize;
+    use parking_lot::Mutex;
 
     use super::*;
 
     fn pairs(wait: u64, failhard: bool) -> Rota {
         let batch = Batch { size: BatchSize::Count(2), wait: Duration::from_secs(wait), failhard };
-        Rota::new(batch, ["a", "b", "c", "d"].map(String::from).into())
+        Rota::new(batch, ["a", "b", "c", "d"].map(String::from).into(), None)
     }
 
     #[test]
@@ -76,6 +100,39 @@ mod tests {
         let (mut rota, now) = (pairs(0, true), Instant::now());
         rota.start(now);
         assert_eq!(rota.finish("a", true, now), ["c", "d"]);
+        assert!(rota.start(now).is_empty() && rota.deadline().is_none());
+    }
+
+    /// Leaves out `a`, holds back one minion, and is shut when it holds back none.
+    struct Holding(Mutex<Option<&'static str>>);
+
+    impl Gate for Holding {
+        fn line_up(&self, minions: Vec<String>) -> Vec<String> {
+            minions.into_iter().filter(|minion| minion != "a").collect()
+        }
+
+        fn admits(&self, minion: &str) -> bool {
+            *self.0.lock() != Some(minion)
+        }
+
+        fn is_shut(&self) -> bool {
+            self.0.lock().is_none()
+        }
+    }
+
+    #[test]
+    fn a_gate_leaves_out_holds_back_and_shuts() {
+        let (gate, now) = (Arc::new(Holding(Some("b").into())), Instant::now());
+        let minions = ["a", "b", "c", "d", "e"].map(String::from).into();
+        let batch = Batch { size: BatchSize::Percent(40.0), ..ALL_AT_ONCE };
+        let mut rota = Rota::new(batch, minions, Some(gate.clone()));
+        assert_eq!(rota.start(now), ["c", "d"]);
+        *gate.0.lock() = Some("e");
+        rota.finish("c", false, now);
+        rota.finish("d", false, now);
+        assert_eq!(rota.start(now), ["b"]);
+        assert_eq!(rota.deadline(), Some(now + ASK_AGAIN));
+        *gate.0.lock() = None;
         assert!(rota.start(now).is_empty() && rota.deadline().is_none());
     }
 }

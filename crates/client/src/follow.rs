@@ -8,7 +8,7 @@ use proto::event::Event;
 use proto::message::DELIVER_WITHIN;
 use value::{Map, Value};
 
-use crate::batch::Rota;
+use crate::batch::{ALL_AT_ONCE, Rota};
 use crate::bus::{Heard, Listener};
 use crate::watch::{Due, Patience, Watch};
 use crate::{Client, fates};
@@ -86,7 +86,7 @@ impl<'a> Follower<'a> {
 
     pub fn run(mut self) -> Result<()> {
         let mut unknown = Vec::new();
-        match self.order.batch {
+        match self.order.batch.or(self.order.gate.as_ref().map(|_| ALL_AT_ONCE)) {
             Some(batch) => self.rota = Some(self.muster(batch)?),
             None => unknown = self.send(&self.order.clone())?,
         }
@@ -107,11 +107,15 @@ impl<'a> Follower<'a> {
 
     /// A batch is made of the minions that answer a ping.
     fn muster(&mut self, batch: Batch) -> Result<Rota> {
+        let gate = self.order.gate.clone();
+        if let Some(known) = gate.as_ref().and_then(|gate| gate.minions()) {
+            return Ok(Rota::new(batch, known, gate));
+        }
         let gathered = self.client.gather(&question(&self.order, "test.ping", &Args::new()))?;
         for (minion, fate) in gathered.fates {
             (self.report)(Progress::Unreachable { minion, fate });
         }
-        Ok(Rota::new(batch, gathered.answers.into_keys().collect()))
+        Ok(Rota::new(batch, gathered.answers.into_keys().collect(), gate))
     }
 
     /// Gives the names in the target that the master does not know.

@@ -10,12 +10,30 @@ use value::{Map, Value, map};
 /// What Salt's event says when the job could not start.
 const NOT_STARTED: i32 = 254;
 
+/// The names of the runner `state.orchestrate`.
+pub(crate) const ORCHESTRATIONS: [&str; 3] = ["state.orchestrate", "state.orch", "state.sls"];
+
 /// A job that `user` asks for. Without a `jid` it gets a new one.
 pub fn new(jid: Option<&str>, user: &str) -> Result<Job> {
+    let jid = jid.map_or_else(|| Ok(new_jid()), Jid::new)?;
+    Ok(Job::new(jid.as_str(), map! { "user" => user }))
+}
+
+pub(crate) fn new_jid() -> Jid {
     // One for the process, since parallel steps start within a microsecond of each other.
     static CLOCK: OnceLock<JidClock> = OnceLock::new();
-    let jid = jid.map_or_else(|| Ok(CLOCK.get_or_init(JidClock::default).next()), Jid::new)?;
-    Ok(Job::new(jid.as_str(), map! { "user" => user }))
+    CLOCK.get_or_init(JidClock::default).next()
+}
+
+/// Marks a job that runs with its user's own rights to the master's files, and not by the
+/// daemon's leave. A name cannot tell that: a login or a minion may be called `root`.
+pub fn trusted(mut job: Job) -> Job {
+    job.published.insert("trusted", true);
+    job
+}
+
+pub(crate) fn is_trusted(cx: &Probe) -> bool {
+    cx.job().published.contains_key("trusted")
 }
 
 pub(crate) fn user(cx: &Probe) -> &str {
@@ -44,7 +62,8 @@ pub(crate) fn progress(cx: &Probe, event: Map) {
 /// Runs the context's job, and gives the data of its `ret` event: `fun`, `jid`, `user`, `fun_args`,
 /// `return`, `success` and, if the function ended in an error, `retcode`.
 pub fn run(cx: &Ctx, kind: Kind, name: &str, mut args: Args) -> Map {
-    if kind == Kind::Runner && ["state.orchestrate", "state.orch", "state.sls"].contains(&name) {
+    let is_orchestration = kind == Kind::Runner && ORCHESTRATIONS.contains(&name);
+    if is_orchestration {
         args.named.get_or_insert("orchestration_jid", &cx.job().jid);
     }
     let mut fun_args = args.positional.clone();
@@ -58,10 +77,12 @@ pub fn run(cx: &Ctx, kind: Kind, name: &str, mut args: Args) -> Map {
     match cx.registry().find(cx, kind, name) {
         Ok(function) => {
             fire(cx, kind, "new", record.clone());
-            record.extend(call(cx, kind, &*function, args));
-            if let Err(error) = remember(cx, &record) {
-                tracing::error!("Job {} is not in the history: {error}", cx.job().jid);
+            // One that is killed must still be found, to be resumed.
+            if is_orchestration {
+                remember(cx, &record);
             }
+            record.extend(call(cx, kind, &*function, args));
+            remember(cx, &record);
         }
         Err(error) => record.extend(failure(error.to_string(), NOT_STARTED)),
     }
@@ -113,19 +134,28 @@ fn fire(cx: &Probe, kind: Kind, suffix: &str, data: Map) {
     }
 }
 
-/// As in Salt, the job is the master's own, and its return is the whole record.
-fn remember(cx: &Probe, record: &Map) -> Result<()> {
+/// Whether the settings want runners in the history.
+pub(crate) fn is_remembered(cx: &Probe) -> bool {
     let is_off = |setting| cx.config().opts().get(setting).is_some_and(|it| !it.is_truthy());
-    if is_off("job_cache") || !cx.config().client.runner_returns {
-        return Ok(());
+    !is_off("job_cache") && cx.config().client.runner_returns
+}
+
+/// As in Salt, the job is the master's own, and once it has ended, its return is the whole record.
+fn remember(cx: &Probe, record: &Map) {
+    if !is_remembered(cx) {
+        return;
     }
     let (jid, master) = (cx.job().jid.clone(), cx.config().common.id.clone());
     let load = map! { "fun" => record.get("fun"), "tgt" => &master, "user" => user(cx) };
     let job = store::Job { jid: jid.clone(), load, ..store::Job::default() };
-    let answer = Return { minion: master, data: map! { "return" => record } };
-    crate::minions::store(cx)?
-        .apply(&[Change::SaveJob(job), Change::SaveReturn { jid, answer }])?;
-    Ok(())
+    let mut changes = vec![Change::SaveJob(job)];
+    if record.contains_key("return") {
+        let answer = Return { minion: master, data: map! { "return" => record } };
+        changes.push(Change::SaveReturn { jid, answer });
+    }
+    if let Err(error) = crate::minions::store(cx).and_then(|store| Ok(store.apply(&changes)?)) {
+        tracing::error!("Job {} is not in the history: {error}", cx.job().jid);
+    }
 }
 
 #[cfg(test)]

@@ -49,7 +49,10 @@ impl Source {
             details.insert("Minions", minions);
         }
         details.insert("StartTime", start_time(jid));
-        let returns = store(cx)?.returns(jid)?.into_iter().map(|it| (it.minion, it.data));
+        let returns = store(cx)?.returns(jid)?.into_iter().map(|mut it| {
+            it.data.remove(api::Links::FIELD);
+            (it.minion, it.data)
+        });
         details.insert("Result", returns.collect::<Map>());
         details.extend(job.and_then(|job| end_time(cx, &job)));
         Ok(details)

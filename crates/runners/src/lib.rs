@@ -18,6 +18,7 @@ pub mod minions;
 mod orchestrate;
 mod pillar;
 mod presence;
+mod report;
 mod salt;
 mod survey;
 mod test;
@@ -40,6 +41,7 @@ pub static RUNNERS: &[Module] = &[
     orchestrate::MODULE,
     pillar::MODULE,
     presence::MODULE,
+    report::MODULE,
     salt::CONFIG_MODULE,
     salt::MODULE,
     survey::MODULE,

@@ -6,6 +6,7 @@
 
 mod deliveries;
 mod error;
+mod journal;
 mod keys;
 mod owned;
 mod records;
@@ -17,6 +18,7 @@ mod writer;
 
 pub use deliveries::{Deliveries, Delivery, Publication, Stage};
 pub use error::{Error, Result};
+pub use journal::{Journal, Opened};
 pub use keys::{KeyDir, KeyState};
 pub use owned::write_as_folder_owner;
 pub use records::{Bank, Change, Job, MineEntry, Packed, Retention, Return, Token};

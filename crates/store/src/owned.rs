@@ -30,6 +30,15 @@ pub(crate) fn create_private(path: &Path) -> io::Result<()> {
     }
 }
 
+/// The same for a folder.
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    fs::create_dir_all(path)?;
+    attributes(path, 0o700)?.apply(&fs::File::open(path)?)
+}
+
 fn attributes(path: &Path, mode: u32) -> io::Result<Attributes> {
     let folder = path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
     let owner = sys::account::is_root().then(|| folder.metadata()).transpose()?;

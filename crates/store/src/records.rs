@@ -24,7 +24,7 @@ pub struct Job {
 #[derive(Clone, PartialEq)]
 pub struct Return {
     pub minion: String,
-    /// `return`, and `retcode`, `success` and `out` where the minion gave them.
+    /// `return`, and `retcode`, `success`, `out` and `requisites` where the minion gave them.
     pub data: Map,
 }
 

@@ -33,6 +33,9 @@ pub trait Store: Send + Sync {
 
     fn deliveries(&self, which: Deliveries<'_>) -> Result<Vec<Delivery>>;
 
+    /// When each minion's return to a job was kept.
+    fn arrivals(&self, jid: &str) -> Result<Vec<(String, std::time::SystemTime)>>;
+
     fn minion_data(&self, minion: &str, bank: Bank) -> Result<Option<Packed>>;
 
     /// One bank's data for every minion that has any, by id.

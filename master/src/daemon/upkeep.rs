@@ -38,6 +38,9 @@ pub async fn run(master: Arc<Master>) -> Result<()> {
 async fn trim_history(master: &Arc<Master>) -> Result<()> {
     let retention = retention(master);
     master.writer.apply([Change::Prune(retention)]).await?;
+    if let Some(age) = retention.age {
+        master.work(Pool::Disk, move |it| Ok(store::Journal::prune(&it.config, age)?)).await?;
+    }
     match retention.age.filter(|_| master.config.master.job_folders) {
         Some(age) => master.work(Pool::Disk, move |it| job_folders::prune(&it.config, age)).await,
         None => Ok(()),

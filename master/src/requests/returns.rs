@@ -103,6 +103,7 @@ async fn keep(master: &Master, id: &MinionId, given: &Return) -> Result<bool> {
     let optional = [("retcode", &given.retcode), ("success", &given.success), ("out", out)];
     data.extend(optional.into_iter().filter(|(_, value)| !value.is_null()));
     data.extend(given.extra.get_str(FATE).map(|fate| (FATE, fate)));
+    data.extend(given.extra.get(api::Links::FIELD).map(|links| (api::Links::FIELD, links)));
     let answer = store::Return { minion: id.to_string(), data };
     let changed = master.writer.apply([Change::SaveJob(job), Change::SaveReturn { jid, answer }]);
     Ok(changed.await?.last() == Some(&true))

@@ -37,7 +37,9 @@ pub fn execute(cx: &Ctx, job: &Job, report: Report) -> Return {
         );
     }
     let Some(names) = job.fun.as_list() else {
-        return single(job, report, call(cx, job, &job.fun.to_string(), &job.arg));
+        let mut ret = single(job, report, call(cx, job, &job.fun.to_string(), &job.arg));
+        ret.extra.extend(cx.job().shared::<api::Links>().pack().map(|it| (api::Links::FIELD, it)));
+        return ret;
     };
     let call_nth = |(index, name): (usize, &Value)| {
         let args = job.arg.get(index).and_then(Value::as_list).unwrap_or_default();

@@ -1,9 +1,13 @@
 //! What the steps that send a job to minions have in common.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use api::{Args, Batch, BatchSize, Ctx, Gathered, Job, Order, Outcome, Result};
+use api::{Answer, Args, Batch, BatchSize, Ctx, Gathered, Job, Order, Outcome, Progress};
+use api::{Result, bail};
 use value::{Map, OneOrMany, Value, map};
+
+use super::rollout::Rollout;
 
 #[derive(api::Args)]
 #[args(unsupported("ssh", "roster"))]
@@ -36,6 +40,13 @@ pub struct Dispatch {
     subset: Option<usize>,
     /// In a batch, starts no more minions once one has failed.
     failhard: bool,
+    /// In a batch, starts no more minions once more than this many have failed: a count, or a
+    /// share such as `10%`.
+    max_fail: Option<BatchSize>,
+    /// The SLS files that undo this step. `state.orchestrate teardown=True` applies them.
+    #[default]
+    #[expect(dead_code, reason = "the runner reads it from the step's declaration")]
+    teardown: OneOrMany<String>,
 }
 
 /// The job of one step.
@@ -46,6 +57,7 @@ pub struct Step<'a> {
     pub fun: &'a str,
     pub args: Args,
     pub expect_minions: bool,
+    pub is_good: &'a dyn Fn(&Answer) -> bool,
 }
 
 impl Dispatch {
@@ -57,18 +69,52 @@ impl Dispatch {
         self.fail_minions.iter().flat_map(|names| names.split(',')).any(|it| it.trim() == minion)
     }
 
-    /// Absent minions count only if the step expects them.
-    pub fn send(&self, cx: &Ctx, step: &Step<'_>) -> Result<Gathered> {
+    pub fn check(&self) -> Result<()> {
+        if self.max_fail.is_some() && self.batch.is_none() {
+            bail!("'max_fail' needs 'batch': without one, all minions start at once");
+        }
+        Ok(())
+    }
+
+    /// Runs the step's job, and has `judge` say what came of it. Absent minions count only if the
+    /// step expects them.
+    pub fn send(
+        &self,
+        cx: &Ctx,
+        step: &Step<'_>,
+        judge: impl FnOnce(&Gathered) -> Result<Outcome>,
+    ) -> Result<Outcome> {
         self.announce(cx, step);
-        let order = self.order(cx, step);
-        let mut gathered = match cx.fleet() {
-            Ok(fleet) => fleet.gather(&order)?,
-            Err(_) => cx.on_master(Job::default())?.fleet()?.gather(&order)?,
+        let rollout = self.max_fail.map(|max_fail| Arc::new(Rollout::new(max_fail)));
+        let order = Order { gate: rollout.clone().map(|it| it as _), ..self.order(cx, step) };
+        let mut gathered = Gathered::default();
+        let report = &mut |progress| {
+            rollout.iter().for_each(|rollout| self.count(rollout, step, &progress));
+            gathered.note(progress);
         };
-        if !step.expect_minions {
+        match (&cx.scope.director, cx.fleet()) {
+            (Some(director), _) => director.send(cx, order, step.is_good, report)?,
+            (None, Ok(fleet)) => fleet.run(&order, report)?,
+            (None, Err(_)) => cx.on_master(Job::default())?.fleet()?.run(&order, report)?,
+        }
+        if !step.expect_minions && !gathered.absent.is_empty() {
+            let (name, absent) = (step.name, gathered.absent.join(", "));
+            tracing::warn!("Step '{name}' goes on without {absent}, as expect_minions is off");
             gathered.absent.clear();
         }
-        Ok(gathered)
+        let outcome = with_jid(judge(&gathered).unwrap_or_else(Outcome::from), &gathered);
+        Ok(rollout.iter().fold(outcome, |outcome, rollout| rollout.judge(outcome)))
+    }
+
+    /// One that falls silent may have been brought down by the job, so it always counts.
+    fn count(&self, rollout: &Rollout, step: &Step<'_>, progress: &Progress) {
+        let (minion, failed) = match progress {
+            Progress::Answered(answer) => (&answer.minion, !(step.is_good)(answer)),
+            Progress::Silent { minion, .. } => (minion, true),
+            Progress::Unreachable { minion, .. } => (minion, step.expect_minions),
+            _ => return,
+        };
+        rollout.note_end(minion, failed && !self.may_fail(minion));
     }
 
     fn order(&self, cx: &Ctx, step: &Step<'_>) -> Order {
@@ -109,10 +155,10 @@ pub fn announce(cx: &Ctx, step: Map) {
     }
 }
 
-/// Adds the id under which the step's job can be looked up.
-pub fn with_jid(outcome: Outcome, gathered: &Gathered) -> Outcome {
-    match gathered.answers.values().find(|answer| !answer.jid.is_empty()) {
-        Some(answer) => outcome.with_extra("__jid__", &answer.jid),
+/// Adds the id under which the step's job can be looked up: the latest, if it was resumed.
+fn with_jid(outcome: Outcome, gathered: &Gathered) -> Outcome {
+    match gathered.answers.values().map(|answer| &answer.jid).max() {
+        Some(jid) => outcome.with_extra("__jid__", jid),
         None => outcome,
     }
 }

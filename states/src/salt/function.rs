@@ -1,9 +1,9 @@
 //! `salt.function`: calls an execution function on minions.
 
-use api::{Answer, Args, Ctx, Outcome, Plan, Probe, Result, State, bail};
+use api::{Answer, Args, Ctx, Gathered, Outcome, Plan, Probe, Result, State, bail};
 use value::{Map, Value, list, map};
 
-use super::dispatch::{Dispatch, Step, names, with_jid};
+use super::dispatch::{Dispatch, Step, names};
 
 /// Calls an execution function on the minions that `tgt` matches, and waits for all of them.
 #[derive(Args)]
@@ -27,6 +27,7 @@ pub struct RunFunction {
 
 impl State for RunFunction {
     fn plan(&self, _: &Probe) -> Result<Plan<'_>> {
+        self.dispatch.check()?;
         let (name, tgt) = (&self.name, self.dispatch.tgt());
         let preview =
             Outcome::pending(format!("Function {name} would be executed on target {tgt}"));
@@ -37,8 +38,14 @@ impl State for RunFunction {
 impl RunFunction {
     fn run(&self, cx: &Ctx) -> Result<Outcome> {
         let (name, expect_minions) = (&self.name, self.expect_minions);
-        let step = Step { kind: "function", name, fun: name, args: self.args(), expect_minions };
-        let gathered = self.dispatch.send(cx, &step)?;
+        let (args, is_good) =
+            (self.args(), &|answer: &_| self.is_good(cx, answer).unwrap_or(false));
+        let step = Step { kind: "function", name, fun: name, args, expect_minions, is_good };
+        self.dispatch.send(cx, &step, |gathered| self.judge(cx, gathered))
+    }
+
+    fn judge(&self, cx: &Ctx, gathered: &Gathered) -> Result<Outcome> {
+        let name = &self.name;
         let (mut results, mut failed) = (Map::new(), Map::new());
         for (minion, answer) in &gathered.answers {
             results.insert(minion, &answer.value);
@@ -56,9 +63,13 @@ impl RunFunction {
             true => "Function ran successfully.".into(),
             false => format!("Running function {name} failed on minions: {}", names(&failed)),
         };
-        let comment = format!("{verdict} Function {name} ran on {}.", names(&results));
+        let mut comment = format!("{verdict} Function {name} ran on {}.", names(&results));
+        let explained = gathered.fates.iter().filter(|(_, fate)| !fate.comment.is_empty());
+        for (minion, fate) in explained.filter(|(minion, _)| failed.contains_key(*minion)) {
+            comment += &format!("\nMinion {minion} did not return. {fate}");
+        }
         let outcome = Outcome::new(Some(failed.is_empty()), comment);
-        Ok(with_jid(outcome.with_changes(map! { "ret" => results }), &gathered))
+        Ok(outcome.with_changes(map! { "ret" => results }))
     }
 
     fn args(&self) -> Args {

@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod function;
+mod rollout;
 mod runner;
 mod state;
 mod wait_for_event;

@@ -1,10 +1,10 @@
 //! `salt.state`: applies states on minions.
 
-use api::{Answer, Args, Ctx, Gathered, Outcome, Plan, Probe, Result, State, bail};
+use api::{Answer, Args, Ctx, Fate, Gathered, Outcome, Plan, Probe, Result, State, bail};
 use config::Role;
 use value::{Map, OneOrMany, Value, map};
 
-use super::dispatch::{Dispatch, Step, names, with_jid};
+use super::dispatch::{Dispatch, Step, names};
 
 /// Applies SLS files or a highstate on the minions that `tgt` matches, and waits for all of them.
 #[derive(Args)]
@@ -52,25 +52,30 @@ impl State for ApplyStates {
         let Ok(allow_fail) = self.allow_fail.to::<usize>() else {
             bail!("Passed invalid value for 'allow_fail', must be an int");
         };
+        self.dispatch.check()?;
         let (fun, args) = self.job(cx)?;
         Ok(Plan::delegate(move |cx| {
-            let expect_minions = self.expect_minions;
-            let step = Step { kind: "state", name: &self.name, fun, args, expect_minions };
-            let gathered = match is_masterless(cx) {
-                true => run_here(cx, step)?,
-                false => self.dispatch.send(cx, &step)?,
-            };
-            if gathered.answers.is_empty() && gathered.absent.is_empty() && expect_minions {
-                bail!("No minions returned");
+            let (name, expect_minions) = (&self.name, self.expect_minions);
+            let is_good = &|answer: &Answer| api::states_succeeded(&answer.value);
+            let step = Step { kind: "state", name, fun, args, expect_minions, is_good };
+            let judge = |gathered: &Gathered| self.judge(cx, gathered, allow_fail);
+            match is_masterless(cx) {
+                true => judge(&run_here(cx, step)?),
+                false => self.dispatch.send(cx, &step, judge),
             }
-            let tally = Tally::of(&gathered, |minion| self.dispatch.may_fail(minion));
-            let dry_run = self.test == Some(true) || cx.scope.test;
-            Ok(with_jid(tally.outcome(allow_fail, dry_run), &gathered))
         }))
     }
 }
 
 impl ApplyStates {
+    fn judge(&self, cx: &Probe, gathered: &Gathered, allow_fail: usize) -> Result<Outcome> {
+        if gathered.answers.is_empty() && gathered.absent.is_empty() && self.expect_minions {
+            bail!("No minions returned");
+        }
+        let tally = Tally::of(gathered, |minion| self.dispatch.may_fail(minion));
+        Ok(tally.outcome(allow_fail, self.test == Some(true) || cx.scope.test))
+    }
+
     fn job(&self, cx: &Probe) -> Result<(&'static str, Args)> {
         let (fun, mut args) = match &self.top {
             _ if self.highstate => ("state.highstate", Args::new()),
@@ -127,7 +132,7 @@ impl Tally {
         for (minion, results) in answers.chain(gathered.absent.iter().map(|it| (it, None))) {
             let succeeded = results.is_some_and(api::states_succeeded);
             if !succeeded && !may_fail(minion) {
-                tally.failed.insert(minion, explain(minion, results));
+                tally.failed.insert(minion, explain(minion, results, gathered.fates.get(minion)));
             }
             match succeeded && !results.is_some_and(has_changes) {
                 true => tally.unchanged.insert(minion, ()),
@@ -166,9 +171,12 @@ fn has_changes(results: &Value) -> bool {
     states.any(|state| state.get("changes").is_some_and(Value::is_truthy))
 }
 
-fn explain(minion: &str, results: Option<&Value>) -> Option<String> {
+fn explain(minion: &str, results: Option<&Value>, fate: Option<&Fate>) -> Option<String> {
     let what = match results {
-        None => "did not return a state result.".into(),
+        None => {
+            let why = fate.map(Fate::to_string).unwrap_or_default();
+            format!("did not return a state result. {why}").trim_end().to_owned()
+        }
         Some(Value::Map(_)) => return None,
         Some(Value::List(errors) | Value::Tuple(errors)) => {
             let errors = errors.iter().filter(|error| error.is_truthy());
@@ -200,7 +208,8 @@ mod tests {
         ];
         let answer =
             |(minion, value): (&str, _)| (minion.into(), Answer { value, ..Answer::default() });
-        Gathered { answers: values.map(answer).into(), absent: vec!["away".into()] }
+        let absent = vec!["away".into()];
+        Gathered { answers: values.map(answer).into(), absent, ..Gathered::default() }
     }
 
     #[test]

@@ -31,6 +31,8 @@ pub struct Order {
     /// Runs it on only this many of the minions that answer and have the function, chosen at random.
     pub subset: Option<usize>,
     pub batch: Option<Batch>,
+    /// With one, the job goes out to each minion when the gate admits it.
+    pub gate: Option<std::sync::Arc<dyn crate::Gate>>,
 }
 
 impl Order {
@@ -162,6 +164,21 @@ pub struct Gathered {
     pub fates: BTreeMap<String, Fate>,
 }
 
+impl Gathered {
+    pub fn note(&mut self, progress: Progress) {
+        match progress {
+            Progress::Answered(answer) => {
+                self.answers.insert(answer.minion.clone(), answer);
+            }
+            Progress::Silent { minion, fate, .. } | Progress::Unreachable { minion, fate } => {
+                self.fates.insert(minion.clone(), fate);
+                self.absent.insert(self.absent.partition_point(|it| *it < minion), minion);
+            }
+            Progress::Sent { .. } | Progress::Spared { .. } | Progress::AtWork { .. } => {}
+        }
+    }
+}
+
 /// A reader of the master's event bus.
 pub trait Events {
     /// The next event's tag and data, or `None` once the deadline has passed.
@@ -190,17 +207,7 @@ pub trait Fleet: Send + Sync {
     /// Runs a job to its end.
     fn gather(&self, order: &Order) -> Result<Gathered> {
         let mut gathered = Gathered::default();
-        self.run(order, &mut |progress| match progress {
-            Progress::Answered(answer) => {
-                gathered.answers.insert(answer.minion.clone(), answer);
-            }
-            Progress::Silent { minion, fate, .. } | Progress::Unreachable { minion, fate } => {
-                gathered.fates.insert(minion.clone(), fate);
-                gathered.absent.push(minion);
-            }
-            Progress::Sent { .. } | Progress::Spared { .. } | Progress::AtWork { .. } => {}
-        })?;
-        gathered.absent.sort();
+        self.run(order, &mut |progress| gathered.note(progress))?;
         Ok(gathered)
     }
 }

@@ -61,6 +61,8 @@ pub struct Session {
     pub problems: Problems,
     options: Options,
     reporter: Option<Reporter>,
+    /// Kept out of the context until the states run, so that no template's run takes it.
+    director: Option<Arc<dyn api::Director>>,
 }
 
 /// Does `work`, which may change the host, in this job's turn.
@@ -138,10 +140,12 @@ impl Session {
             cx = cx.with_config(Arc::new(caller.config().with(&settings)?));
         }
         let saltenv = cx.config().common.saltenv.as_deref().map(Arc::from);
+        let director = caller.scope.director.clone().filter(|_| caller.scope.state.is_none());
         let cx = cx.scoped(|scope| {
+            scope.director = None;
             (scope.test, scope.saltenv, scope.reveal_pillar) = (test, saltenv, true)
         });
-        Ok(Self { cx, problems: Problems::default(), reporter: None, options })
+        Ok(Self { cx, problems: Problems::default(), reporter: None, options, director })
     }
 
     /// Changes a setting for the rest of the session.
@@ -211,7 +215,19 @@ impl Session {
                 .iter_mut()
                 .for_each(|it| drop(it.low.insert("__orchestration_jid__", jid)));
         }
+        self.direct(&mut graph)?;
         Ok(graph)
+    }
+
+    /// Puts the run in the hands of its orchestration's director, if it has one.
+    fn direct(&mut self, graph: &mut Graph) -> Result<()> {
+        let Some(director) = self.director.take() else { return Ok(()) };
+        for chunk in graph.chunks.iter_mut().filter(|_| director.is_parallel()) {
+            chunk.low.get_or_insert("parallel", true);
+        }
+        director.begin(&self.cx, graph.outline())?;
+        self.cx = self.cx.scoped(|scope| scope.director = Some(director));
+        Ok(())
     }
 
     pub fn apply(&mut self, high: High) -> Stopping<Value> {
@@ -230,6 +246,9 @@ impl Session {
         }
         let mut results = way(run, graph);
         self.cx.job().set_retcode(exit::code(&results, graph));
+        if self.cx.scope.state.is_none() {
+            self.cx.job().shared::<api::Links>().set(graph.links(&results));
+        }
         if self.options.manner.terse || config.states.state_data == "terse" {
             let says = |result: &Value, key| result.get(key).is_some_and(Value::is_truthy);
             results.retain(|_, result| !says(result, "result") || says(result, "changes"));

@@ -6,7 +6,7 @@ use sls::SlsIndex;
 use value::{Map, Value, map};
 
 use super::exit;
-use super::options::{Inputs, Names, Options};
+use super::options::{Inputs, Names, Options, items};
 use super::session::{Session, Stop, Stopping, looking};
 use crate::{Graph, High, top};
 
@@ -14,6 +14,7 @@ pub static FUNCTIONS: &[Function] = &[
     GRAPH,
     GRAPH_HIGHSTATE,
     ID_EXISTS,
+    SHOW_GRAPH,
     SHOW_HIGHSTATE,
     SHOW_LOWSTATE,
     SHOW_LOW_SLS,
@@ -136,6 +137,23 @@ fn graph(cx: &Ctx, mods: Names, #[flatten] showing: Showing) -> Result<Value> {
 #[function("state.graph_highstate", open)]
 fn graph_highstate(cx: &Ctx, #[flatten] showing: Showing) -> Result<Value> {
     showing.show(cx, |session| Ok(highstate_graph(session)?.to_dot().into()))
+}
+
+/// The states of the SLS files in `mods`, or else of the highstate, in run order: each with its
+/// `low` data, and under `needs` the places of those that it waits for.
+#[function("state.show_graph", open)]
+fn show_graph(
+    cx: &Ctx,
+    #[default] mods: Names,
+    #[default] exclude: Value,
+    #[flatten] showing: Showing,
+) -> Result<Value> {
+    showing.show(cx, |session| {
+        let mut high =
+            if mods.0.is_empty() { highstate(session)? } else { session.load_named(mods.0)? };
+        high.exclude(items(exclude));
+        Ok((&session.resolve_and_compile(high)?.outline()).into())
+    })
 }
 
 /// Whether the SLS files in `mods` exist and render.

@@ -3,6 +3,7 @@
 mod cycle;
 mod dot;
 mod order;
+mod outline;
 mod remote;
 mod targets;
 

@@ -56,6 +56,10 @@ impl<'a> Task<'a> {
     }
 
     pub fn run(&self) -> Report {
+        let director = self.cx.scope.director.as_ref();
+        if let Some(outcome) = director.and_then(|it| it.start(&self.chunk.tag())) {
+            return Report { reach: Reach::Called, ..Report::unrun(self.chunk, outcome) };
+        }
         let call = |entry| retry::until_settled(&self.cx, self.chunk, || self.attempt(entry));
         if self.trigger == Trigger::Listen {
             return call(Entry::Reaction).unwrap_or_else(|| self.without_reaction());

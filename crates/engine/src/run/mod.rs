@@ -224,6 +224,7 @@ impl<'r, 'a> Pass<'r, 'a> {
         let (tag, run_length) = (chunk.tag(), self.graph.order.len());
         let finished = FinishedState { tag: &tag, result: &result, run_length };
         self.run.cx.job().shared::<StateWatchers>().tell(&finished);
+        self.run.cx.scope.director.iter().for_each(|director| director.finish(&tag, &result));
         events::announce(self.run.cx, chunk, &result, run_length);
         self.run.results.insert(tag, result);
         for (tag, mut result) in nested {

@@ -46,8 +46,7 @@ impl Report {
         let listed = Value::from(self.outcome.extra.remove("sub_state_run"));
         let result = |mut run: Map| {
             let low = run.remove("low")?;
-            let part = |key| low.get(key).map(Value::to_string).unwrap_or_default();
-            let tag = ["state", "__id__", "name", "fun"].map(part).join("_|-");
+            let tag = api::tag_of(low.as_map()?);
             let mut report = Self::unrun(chunk, Outcome::from_map(run));
             report.reach = Reach::Called;
             report.outcome.extra = value::map! { "__state_ran__" => true };

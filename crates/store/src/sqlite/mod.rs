@@ -135,6 +135,11 @@ impl Store for Sqlite {
         deliveries::select(self, which)
     }
 
+    fn arrivals(&self, jid: &str) -> Result<Vec<(String, SystemTime)>> {
+        let sql = "SELECT minion, saved FROM returns WHERE jid = ?";
+        self.select(sql, [jid], |row| Ok((row.get(0)?, time(row.get(1)?))))
+    }
+
     fn minion_data(&self, minion: &str, bank: Bank) -> Result<Option<Packed>> {
         let sql = "SELECT minion, data FROM minion_data WHERE bank = ? AND minion = ?";
         Ok(self.select(sql, [bank_name(bank), minion], read_minion_data)?.pop().map(|row| row.1))

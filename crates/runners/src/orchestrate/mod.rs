@@ -1,7 +1,23 @@
 //! `state.orchestrate` and its kin: the state engine, run on the master.
 
-use api::{Args, Ctx, Module, Result, function};
+mod director;
+mod leftovers;
+pub(crate) mod record;
+mod request;
+mod resume;
+mod send;
+mod teardown;
+mod turns;
+
+use std::sync::Arc;
+
+use api::{Args, Context, Ctx, Error, ErrorKind, Module, Outline, Result, bail, function};
+use config::Role;
 use value::{Map, Value, map};
+
+use director::Overseer;
+use request::Request;
+use resume::Resumption;
 
 #[rustfmt::skip]
 pub const MODULE: Module = Module::new("state", &[
@@ -32,22 +48,64 @@ impl PillarOptions {
 }
 
 /// Applies SLS files on the master. Their steps, such as `salt.state`, put minions to work in the
-/// order that the requisites give.
+/// order that the requisites give. With `parallel` each starts as soon as its requisites hold, and
+/// with `teardown` each applies its `teardown` list, the last step first.
 #[function("state.orchestrate")]
+#[expect(clippy::too_many_arguments, reason = "Salt's signature, and more")]
 fn orchestrate(
     cx: &Ctx,
-    mods: Value,
+    #[default] mods: Value,
     #[default("base")] saltenv: String,
     test: Option<bool>,
     #[default] exclude: Value,
     #[flatten] pillar: PillarOptions,
     orchestration_jid: Option<String>,
+    parallel: Option<bool>,
+    teardown: Option<bool>,
+    #[flatten] resumption: Resumption,
 ) -> Result<Map> {
+    let PillarOptions { pillar, pillarenv, pillar_enc } = pillar;
+    let request = Request { mods, saltenv, exclude, pillar, pillarenv, parallel, teardown };
+    let (request, director) = direct(cx, request, &resumption)?;
     let jid = orchestration_jid.unwrap_or_else(|| cx.job().jid.clone());
-    let args = Args::from(pillar.into_map()).arg(mods).with("saltenv", saltenv).with("test", test);
-    let data =
-        apply(cx, "state.sls", args.with("exclude", exclude).with("orchestration_jid", jid))?;
+    let complete = |args: Args| args.with("test", test).with("pillar_enc", pillar_enc.as_ref());
+    let directed = cx.scoped(|scope| scope.director = director);
+    let run =
+        |function, args| apply(&directed, function, complete(args).with("orchestration_jid", &jid));
+    let data = if request.is_teardown() {
+        let shown = call(cx, "state.show_graph", complete(request.args()))?;
+        match shown.to::<Outline>() {
+            Ok(outline) => run("state.high", request.inputs().arg(teardown::reversed(&outline)?))?,
+            Err(_) => conclude(cx, shown),
+        }
+    } else {
+        run("state.sls", request.args())?
+    };
     Ok(map! { "data" => data, "outputter" => "highstate", "retcode" => cx.job().retcode() })
+}
+
+/// What is to be run, and on a master who oversees it.
+fn direct(
+    cx: &Ctx,
+    mut request: Request,
+    resumption: &Resumption,
+) -> Result<(Request, Option<Arc<dyn api::Director>>)> {
+    if !request.mods.is_truthy() && resumption.resume.is_none() {
+        let missing = "'state.orchestrate' is missing the required argument 'mods'";
+        return Err(Error::of_kind(ErrorKind::Signature, missing));
+    }
+    // In a state or a template, where pillar is revealed, it is part of another run.
+    let is_runner = cx.config().role == Role::Master && !cx.scope.reveal_pillar;
+    if !is_runner && (request.parallel == Some(true) || resumption.resume.is_some()) {
+        bail!("'parallel' and 'resume' work only in the runner: use salt-run or salt.runner");
+    }
+    let earlier = resumption.find(cx)?;
+    if let Some(earlier) = &earlier {
+        let original = earlier.record.header.request.clone();
+        request = request.over(original).context(|| format!("Cannot resume {}", earlier.jid))?;
+    }
+    let director = is_runner.then(|| Arc::new(Overseer::new(request.clone(), earlier)) as _);
+    Ok((request, director))
 }
 
 /// Applies one state on the master. Further keyword arguments are the state's.
@@ -107,11 +165,14 @@ fn soft_kill(cx: &Ctx, jid: String, state_id: Option<String>) -> Result<Value> {
     cx.call("state.soft_kill", Args::new().arg(jid).arg(state_id))
 }
 
-/// Unlike a minion's run, it has failed even if `onfail` has mended the failure.
 fn apply(cx: &Ctx, function: &str, args: Args) -> Result<Map> {
-    let results = call(cx, function, args)?;
+    Ok(conclude(cx, call(cx, function, args)?))
+}
+
+/// Unlike a minion's run, it has failed even if `onfail` has mended the failure.
+fn conclude(cx: &Ctx, results: Value) -> Map {
     cx.job().set_retcode((!api::states_succeeded(&results)).into());
-    Ok(map! { &cx.config().common.id => results })
+    map! { &cx.config().common.id => results }
 }
 
 /// An argument that was not given must not hide the setting of the same name.

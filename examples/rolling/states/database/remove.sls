@@ -1,0 +1,5 @@
+{%- from 'shop.jinja' import data with context %}
+
+drop-database:
+  file.absent:
+    - name: {{ data }}

@@ -1,0 +1,5 @@
+{%- from 'shop.jinja' import home with context %}
+
+remove-shop:
+  file.absent:
+    - name: {{ home }}
