@@ -13,9 +13,11 @@ use crate::master::Master;
 use crate::pool::Pool;
 use crate::publish::{publish, republish};
 use crate::runner::Call;
+use crate::tiers;
 
-/// The wheel function that only the daemon can answer.
+/// The wheel functions that only the daemon can answer.
 pub const CONNECTED: &str = "minions.connected";
+pub const SYNDICS: &str = "minions.syndics";
 
 /// What Salt's clients put beside a function's arguments.
 const CLIENT_FIELDS: &[&str] = &["client", "cmd", "fun", "full_return", "print_event", "user"];
@@ -72,6 +74,14 @@ async fn dispatch(
             let made = access::make_token(master, credentials, &load, link.peer()).await;
             made.map_or_else(|_| "".into(), Value::from)
         }
+        ClearRequest::Census { cursor, credentials } => {
+            if !identify(master, link, credentials, None).await?.is_unrestricted() {
+                return Err(Denial::unauthorized(
+                    "Only the master's own key may ask for a census.",
+                ));
+            }
+            master.work(Pool::Disk, move |it| tiers::take_census(it, &cursor)).await?.into()
+        }
         ClearRequest::GetToken { token } => access::get_token(master, token).await?.into(),
         ClearRequest::Ping { load } => load.into(),
     })
@@ -108,16 +118,16 @@ async fn wheel(
     fun: String,
     args: Args,
 ) -> Result<Map, Denial> {
-    let show_ip =
-        (fun == CONNECTED).then(|| args.named.get("show_ip").is_some_and(Value::is_truthy));
+    let show_ip = args.named.get("show_ip").is_some_and(Value::is_truthy);
     let name = format!("wheel.{fun}");
-    let call = admit(master, sender, Kind::Wheel, fun, args)?;
+    let call = admit(master, sender, Kind::Wheel, fun.clone(), args)?;
     let tag = call.tag();
     let mut data =
         map! { "fun" => name, "jid" => &call.jid, "tag" => &tag, "user" => sender.name() };
-    let outcome = match show_ip {
-        Some(show_ip) => map! { "return" => connected(master, show_ip).await?, "success" => true },
-        None => call.run(master.clone()).await,
+    let outcome = match fun.as_str() {
+        CONNECTED => map! { "return" => connected(master, show_ip).await?, "success" => true },
+        SYNDICS => map! { "return" => master.describe_syndics(), "success" => true },
+        _ => call.run(master.clone()).await,
     };
     data.extend(["return", "success"].map(|field| (field, outcome.get(field))));
     Ok(map! { "tag" => tag, "data" => data })
@@ -125,7 +135,7 @@ async fn wheel(
 
 async fn connected(master: &Arc<Master>, show_ip: bool) -> Result<Value> {
     crate::roster::catch_up(master, Default::default()).await?;
-    let found = master.work(Pool::Control, |it| Ok(it.presence.connected(&it.roster))).await?;
+    let found = master.work(Pool::Control, |it| Ok(it.connected())).await?;
     Ok(match show_ip {
         true => found.into_iter().map(|(id, at)| (id, at.to_string())).collect::<Map>().into(),
         false => found.into_keys().collect(),

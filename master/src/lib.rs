@@ -20,6 +20,7 @@ mod reactor;
 mod requests;
 mod roster;
 mod runner;
+mod tiers;
 pub mod wheel;
 
 pub use daemon::Daemon;

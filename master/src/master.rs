@@ -20,6 +20,7 @@ use crate::reactor::Reactor;
 use crate::requests::FileService;
 use crate::roster::{Presence, Roster};
 use crate::runner::Runners;
+use crate::tiers::Tiers;
 
 /// What the binary plugs in, so that this crate need not know functions, states or templates.
 pub trait Wiring: Send + Sync {
@@ -41,6 +42,7 @@ pub(crate) struct Master {
     pub keys: KeyDir,
     pub roster: Roster,
     pub presence: Presence,
+    pub tiers: Tiers,
     pub access: Access,
     pub ledger: Arc<Ledger>,
     pub store: Arc<dyn Store>,

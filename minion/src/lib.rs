@@ -19,7 +19,7 @@ mod restrict;
 mod sign_in;
 
 pub use caller::{Caller, NotSignedIn, Running};
-pub use daemon::{Ending, Prepared};
+pub use daemon::{Ending, Heard, Hearing, Prepared, Upper, Uppers};
 pub use functions::{MODULES, RUNNERS};
 pub use job::{Order, work};
 

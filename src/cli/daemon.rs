@@ -1,6 +1,6 @@
 //! What both daemons do at start: their flags, the pid file, and giving up root.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use api::{Context, Result};
@@ -8,7 +8,7 @@ use config::{Config, Role};
 use sys::account::{self, User};
 use sys::process::Identity;
 use sys::service::PidFile;
-use value::map;
+use value::Map;
 
 use super::{CommonFlags, Invocation, check_settings, pidfile};
 
@@ -37,15 +37,29 @@ pub struct DaemonFlags {
 impl DaemonFlags {
     /// Loads and checks the configuration, and makes sure that no other daemon is using it.
     pub fn load(&self, invocation: &Invocation, role: Role) -> Result<(Arc<Config>, PidFile)> {
+        self.load_with(invocation, role, Map::new())
+    }
+
+    /// The same, with `settings` over the files' and under the flags'.
+    pub fn load_with(
+        &self,
+        invocation: &Invocation,
+        role: Role,
+        mut settings: Map,
+    ) -> Result<(Arc<Config>, PidFile)> {
+        settings.extend(self.user.as_ref().map(|user| ("user", user)));
         let pidfile = self.pidfile.as_ref().map(std::path::absolute).transpose()?;
-        let mut settings = map! { "user" => self.user.as_ref(), "pidfile" => pidfile };
-        settings.retain(|_, value| !value.is_null());
+        settings.extend(pidfile.map(|path| ("pidfile", path)));
         let config = self.common.load(invocation, role, settings)?;
         check_settings(&config)?;
         let path = &config.common.pidfile;
-        let cannot = || format!("Cannot start the {}: {}", role.name(), path.display());
+        let cannot = || format!("Cannot start {}: {}", invocation.salt_name(), path.display());
         let pidfile = pidfile::claim(path).context(cannot)?;
         Ok((config, pidfile))
+    }
+
+    pub fn config_dir(&self) -> Option<&Path> {
+        self.common.config_dir.as_deref()
     }
 
     /// Goes into the background if asked to. Call it before starting any thread.

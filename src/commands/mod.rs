@@ -17,6 +17,7 @@ mod master;
 mod minion;
 mod run;
 mod runner_job;
+mod syndic;
 mod tree;
 
 use crate::cli::Command;
@@ -39,4 +40,5 @@ pub const ALL: &[Command] = &[
     minion::WORKER,
     run::COMMAND,
     runner_job::COMMAND,
+    syndic::COMMAND,
 ];

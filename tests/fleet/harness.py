@@ -380,10 +380,12 @@ class Fleet:
             self.hosts.append(minion.daemon)
         return minion
 
-    def syndic(self, name: str, upper: Master, *, config: str = "") -> Master:
+    def syndic(
+        self, name: str, upper: Master, *, config: str = "", pillar: dict[str, str] | None = None
+    ) -> Master:
         """Starts a master, and a syndic that puts it under `upper`."""
         link = f"syndic_master: 127.0.0.1\nsyndic_master_port: {upper.ret_port}\n"
-        master = self.master(name, config=link + textwrap.dedent(config))
+        master = self.master(name, config=link + textwrap.dedent(config), pillar=pillar)
         base = MINION_CONFIG.format(id=name, ret_port=master.ret_port, grains={})
         # Left alone, a syndic would subscribe to its own master's non-default publish_port.
         master.configure("minion", f"{base}publish_port: {upper.publish_port}\n", "")

@@ -78,3 +78,12 @@ fn a_mistake_in_the_plan_has_its_line() {
     host.write("lab.yaml", "minions: {ok: }\ncomands: []\n");
     host.run("sylvite", &["lab", "."]).failed_saying(1, "lab.yaml:2: 'comands' is not one of");
 }
+
+#[test]
+fn in_the_tiers_example_a_minion_reads_the_grains_of_one_under_another_syndic() {
+    let example = project().join("examples/tiers");
+    let said = Host::new().run("sylvite", &["lab", example.to_str().unwrap()]);
+    assert_eq!(said.code, Some(0), "{said:#?}");
+    assert!(said.out.contains("minion1:\n  minion2:\n    site: lyon\n"), "{said:#?}");
+    assert!(said.out.contains("minion1 is in paris\nminion2 is in lyon\n"), "{said:#?}");
+}

@@ -37,16 +37,20 @@ pub(crate) enum Trouble {
 /// Makes a request with the credentials that hold once the master has been reached.
 type Asking<'a> = dyn Fn(Credentials) -> ClearRequest + 'a;
 
+/// The request port of the master on this host.
+pub fn master_endpoint(config: &Config) -> Endpoint {
+    let host = match config.master.interface.trim_matches(['[', ']']) {
+        "0.0.0.0" => "127.0.0.1",
+        "::" => "::1",
+        address => address,
+    };
+    Endpoint::new(host, config.master.ret_port)
+}
+
 impl Client {
     /// `user` is who the jobs are recorded for. The master believes that only of its own key.
     pub fn new(config: Arc<Config>, user: impl Into<String>) -> Self {
-        let host = match config.master.interface.trim_matches(['[', ']']) {
-            "0.0.0.0" => "127.0.0.1",
-            "::" => "::1",
-            address => address,
-        };
-        let requests =
-            zmtp::Client::new(Endpoint::new(host, config.master.ret_port), Limits::default());
+        let requests = zmtp::Client::new(master_endpoint(&config), Limits::default());
         let (user, requests) = (user.into(), requests.into());
         Self { config, credentials: None, user, requests, writer: Mutex::default() }
     }

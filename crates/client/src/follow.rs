@@ -10,10 +10,12 @@ use value::{Map, Value};
 
 use crate::batch::{ALL_AT_ONCE, Rota};
 use crate::bus::{Heard, Listener};
+use crate::lookout::Lookout;
 use crate::watch::{Due, Patience, Watch};
 use crate::{Client, fates};
 
 const FIND_JOB: &str = "saltutil.find_job";
+const BELOW: &str = "/below/";
 const UNDELIVERED: &str = "/undelivered";
 
 /// However late we are, as after a pager has held up the output, what has arrived meanwhile is
@@ -63,6 +65,7 @@ pub struct Follower<'a> {
     listener: Listener,
     watch: Watch,
     rota: Option<Rota>,
+    lookout: Lookout,
     /// Whether the last question after silent minions went out.
     could_ask: bool,
     /// Those that have been waited for again on the master's word alone.
@@ -81,7 +84,17 @@ impl<'a> Follower<'a> {
         let reply = order.gather_job_timeout.unwrap_or(settings.gather_job_timeout).max(LAST_LOOK);
         let watch = Watch::new(Patience { timeout, reply });
         let (listener, reprieved) = (client.listener()?, HashSet::new());
-        Ok(Self { client, order, report, listener, watch, rota: None, could_ask: true, reprieved })
+        Ok(Self {
+            client,
+            order,
+            report,
+            listener,
+            watch,
+            rota: None,
+            lookout: Lookout::default(),
+            could_ask: true,
+            reprieved,
+        })
     }
 
     pub fn run(mut self) -> Result<()> {
@@ -93,7 +106,7 @@ impl<'a> Follower<'a> {
         while let Some(deadline) = self.next_deadline()? {
             let is_news = |tag: &str| {
                 tag.starts_with("salt/job/")
-                    && (tag.contains("/ret/") || tag.ends_with(UNDELIVERED))
+                    && (tag.contains("/ret/") || tag.contains(BELOW) || tag.ends_with(UNDELIVERED))
             };
             match self.listener.hear(&is_news, Some(deadline.max(Instant::now() + LAST_LOOK))) {
                 Heard::Event(event) => self.hear(event),
@@ -101,6 +114,7 @@ impl<'a> Follower<'a> {
                 Heard::Lost => self.outlast_restart(deadline),
             }
         }
+        unknown.retain(|minion| !self.watch.knows(minion));
         unknown.into_iter().for_each(|minion| self.give_up(minion, left_out(&self.order)));
         Ok(())
     }
@@ -120,11 +134,36 @@ impl<'a> Follower<'a> {
 
     /// Gives the names in the target that the master does not know.
     fn send(&mut self, order: &Order) -> Result<Vec<String>> {
-        let Some(sent) = self.client.publish(order)? else { return Ok(Vec::new()) };
-        self.watch.expect(&sent.minions, Instant::now());
+        let Some(mut sent) = self.client.publish(order)? else { return Ok(Vec::new()) };
         self.order.jid.clone_from(&sent.jid);
-        (self.report)(Progress::Sent { jid: sent.jid, minions: sent.minions });
+        match (sent.tiers.awaited.is_empty(), self.rota.is_some()) {
+            (true, _) => {}
+            // These have answered the batch's ping, so some syndic has them.
+            (false, true) => sent.minions.append(&mut sent.missing),
+            (false, false) => {
+                let until = Instant::now() + self.client.config.tiers.syndic_wait;
+                self.lookout = Lookout::new(sent.tiers.awaited, until);
+            }
+        }
+        self.expect(sent.minions);
+        for syndic in sent.tiers.away {
+            let why = "[Not connected] It is a syndic, and no minion below it has the job.";
+            self.give_up(syndic, Fate { connected: Some(false), ..Fate::new(Status::NotRun, why) });
+        }
         Ok(sent.missing)
+    }
+
+    fn expect(&mut self, minions: Vec<String>) {
+        if !minions.is_empty() {
+            self.watch.expect(&minions, Instant::now());
+            (self.report)(Progress::Sent { jid: self.order.jid.clone(), minions });
+        }
+    }
+
+    /// For minions that only their syndic has told us of.
+    fn expect_also(&mut self, mut minions: Vec<String>) {
+        minions.retain(|minion| !self.watch.knows(minion));
+        self.expect(minions);
     }
 
     /// Fills the batch's free places, and tells how long to listen. `None` when the job is over.
@@ -141,13 +180,22 @@ impl<'a> Follower<'a> {
             }
         }
         let opening = self.rota.as_ref().and_then(Rota::deadline);
-        Ok(self.watch.deadline().into_iter().chain(opening).min())
+        Ok(self
+            .watch
+            .deadline()
+            .into_iter()
+            .chain(opening)
+            .chain(self.lookout.deadline(Instant::now()))
+            .min())
     }
 
     fn hear(&mut self, Event { tag, data }: Event) {
         let Some(rest) = tag.strip_prefix("salt/job/") else { return };
         if let Some((jid, minion)) = rest.split_once("/ret/") {
             self.hear_return(jid, minion, data);
+        } else if rest.split_once(BELOW).is_some_and(|(jid, _)| jid == self.order.jid) {
+            let minions = self.lookout.hear(&data);
+            self.expect_also(minions);
         } else if rest.strip_suffix(UNDELIVERED) == Some(&self.order.jid) {
             let told = data.get("fates").and_then(Value::as_map).map(fates::read);
             told.into_iter().flatten().for_each(|(minion, fate)| self.settle(minion, fate));
@@ -162,7 +210,12 @@ impl<'a> Follower<'a> {
             if is_at_work && self.watch.at_work(minion, Instant::now()) {
                 (self.report)(Progress::AtWork { minion: minion.into() });
             }
-        } else if self.watch.returned(minion) {
+            return;
+        }
+        if self.lookout.is_posted() {
+            self.expect_also(vec![minion.into()]);
+        }
+        if self.watch.returned(minion) {
             self.pass_on(fates::answer(jid, minion, data));
         }
     }

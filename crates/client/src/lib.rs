@@ -10,8 +10,9 @@ pub mod copy;
 mod fates;
 mod follow;
 pub mod login;
+mod lookout;
 mod publish;
 mod watch;
 
-pub use client::Client;
+pub use client::{Client, master_endpoint};
 pub use proto::message::Credentials;

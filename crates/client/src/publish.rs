@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use api::{Error, Order, Result, bail};
 use proto::Jid;
-use proto::message::{ClearRequest, NOT_AFTER, Publish, PublishReply, REQUEST_ID};
+use proto::message::{ClearRequest, NOT_AFTER, Publish, PublishReply, REQUEST_ID, Tiers};
 use proto::zmtp::Backoff;
 use value::{Map, Value};
 
@@ -16,6 +16,7 @@ pub(crate) struct Sent {
     pub minions: Vec<String>,
     /// Names in a list target that no accepted minion has.
     pub missing: Vec<String>,
+    pub tiers: Tiers,
 }
 
 impl Client {
@@ -31,8 +32,11 @@ impl Client {
             Err(unsent) => return Err(self.explain(unsent)),
         };
         match PublishReply::parse(reply)? {
-            PublishReply::Published { jid, minions, missing } if !minions.is_empty() => {
-                Ok(Some(Sent { jid: jid.to_string(), minions, missing }))
+            PublishReply::Published { jid, minions, missing, tiers }
+                if !minions.is_empty() || tiers != Tiers::default() =>
+            {
+                tiers.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+                Ok(Some(Sent { jid: jid.to_string(), minions, missing, tiers }))
             }
             PublishReply::Published { .. } | PublishReply::NoMatch { .. } => Ok(None),
             PublishReply::Refused { message, .. } => Err(Error::new(message)),

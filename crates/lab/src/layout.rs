@@ -1,5 +1,6 @@
 //! The lab's temporary folder: a root for each daemon, and the commands under Salt's names.
 
+use std::collections::HashMap;
 use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
@@ -8,35 +9,66 @@ use api::{Context, Result};
 use tempfile::TempDir;
 use value::{Map, Value, list, map, yaml};
 
-use crate::Plan;
+use crate::plan::{Node, Plan};
 
 pub const MASTER: &str = "master";
 
 pub struct Layout {
     folder: TempDir,
-    pub ret_port: u16,
+    /// The `publish_port` and `ret_port` of each master.
+    ports: HashMap<String, [u16; 2]>,
 }
 
 impl Layout {
     /// `programs` are the names under which the running binary goes on the lab's `PATH`.
     pub fn create(plan: &Plan, programs: &[&str]) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("sylvite-lab-").tempdir();
-        let [publish_port, ret_port] = free_ports().context(|| "Cannot find a free port")?;
-        let layout = Self { folder: folder.context(|| "Cannot make the lab's folder")?, ret_port };
+        let masters = plan.syndics.iter().map(|syndic| syndic.id.as_str()).chain([MASTER]);
+        let ports = free_ports(masters).context(|| "Cannot find a free port")?;
+        let layout = Self { folder: folder.context(|| "Cannot make the lab's folder")?, ports };
         layout.link(programs).context(|| format!("Cannot fill {}", layout.bin().display()))?;
-        let master = map! {
+        layout.configure_master(plan, MASTER, &plan.master, Map::new())?;
+        for Node { id, under, settings } in &plan.syndics {
+            let port = layout.ret_port(under);
+            let link = map! { "syndic_master" => "127.0.0.1", "syndic_master_port" => port };
+            layout.configure_master(plan, id, settings, link)?;
+            layout.configure_minion(id, id, &Map::new())?;
+        }
+        for Node { id, under, settings } in &plan.minions {
+            layout.configure_minion(id, under, settings)?;
+        }
+        Ok(layout)
+    }
+
+    fn configure_master(
+        &self,
+        plan: &Plan,
+        node: &str,
+        settings: &Map,
+        mut wiring: Map,
+    ) -> Result<()> {
+        let mut usual = map! {
             "id" => "lab",
             "file_roots" => map! { "base" => list![plan.dir.join("states")] },
             "pillar_roots" => map! { "base" => list![plan.dir.join("pillar")] },
         };
-        let wiring = map! { "interface" => "127.0.0.1", "publish_port" => publish_port, "ret_port" => ret_port };
-        layout.configure(MASTER, "master", [&master, &plan.master, &wiring])?;
-        for (id, settings) in &plan.minions {
-            let grains = map! { "grains" => map! { "lab_root" => layout.root(id) } };
-            let wiring = map! { "id" => id, "master" => "127.0.0.1", "master_port" => ret_port };
-            layout.configure(id, "minion", [&grains, settings, &wiring])?;
-        }
-        Ok(layout)
+        usual.extend(
+            plan.syndics.iter().any(|it| it.under == node).then_some(("order_masters", true)),
+        );
+        let [publish_port, ret_port] = self.ports[node];
+        wiring.extend(map! { "interface" => "127.0.0.1", "publish_port" => publish_port, "ret_port" => ret_port });
+        self.configure(node, "master", [&usual, settings, &wiring])
+    }
+
+    fn configure_minion(&self, id: &str, master: &str, settings: &Map) -> Result<()> {
+        let grains = map! { "grains" => map! { "lab_root" => self.root(id) } };
+        let wiring =
+            map! { "id" => id, "master" => "127.0.0.1", "master_port" => self.ret_port(master) };
+        self.configure(id, "minion", [&grains, settings, &wiring])
+    }
+
+    pub fn ret_port(&self, master: &str) -> u16 {
+        self.ports[master][1]
     }
 
     pub fn path(&self) -> &Path {
@@ -83,8 +115,14 @@ impl Layout {
     }
 }
 
-fn free_ports() -> std::io::Result<[u16; 2]> {
-    let bind = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
-    let (first, second) = (bind()?, bind()?);
-    Ok([first.local_addr()?.port(), second.local_addr()?.port()])
+fn free_ports<'a>(
+    masters: impl Iterator<Item = &'a str>,
+) -> std::io::Result<HashMap<String, [u16; 2]>> {
+    // All are held until the end, so that none is given out twice.
+    let mut held = Vec::new();
+    let mut port = || {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.local_addr().map(|address| address.port()).inspect(|_| held.push(listener))
+    };
+    masters.map(|master| Ok((master.into(), [port()?, port()?]))).collect()
 }

@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 use api::{Context, Result, bail};
 use value::{Map, Value};
 
-const KEYS: [&str; 3] = ["master", "minions", "commands"];
+use crate::layout::MASTER;
+
+const KEYS: [&str; 4] = ["master", "syndics", "minions", "commands"];
+/// The entry of a syndic or a minion that names the syndic above it.
+const UNDER: &str = "under";
 
 /// Folder names in a lab that are not a minion's.
 const RESERVED_IDS: [&str; 2] = ["master", "bin"];
@@ -15,9 +19,18 @@ pub struct Plan {
     pub dir: PathBuf,
     /// The master's settings.
     pub master: Map,
-    /// Each minion's id and settings.
-    pub minions: Vec<(String, Map)>,
+    /// Each comes after the one that it is under.
+    pub syndics: Vec<Node>,
+    pub minions: Vec<Node>,
     pub commands: Vec<String>,
+}
+
+pub struct Node {
+    pub id: String,
+    /// The syndic whose master it is attached to, or [`MASTER`].
+    pub under: String,
+    /// A minion's settings, or those of a syndic's master.
+    pub settings: Map,
 }
 
 impl Plan {
@@ -34,24 +47,35 @@ impl Plan {
         }
         let entry = |key: &str| document.get(key).cloned().unwrap_or_default();
         let named = |key: &str| format!("{}: '{key}'", at(&[key.into()]));
-        let listed: Map = entry("minions").to().context(|| named("minions"))?;
-        if listed.is_empty() {
+        let read_nodes = |key: &str, nodes: &mut Vec<Node>, syndics: Option<usize>| -> Result<()> {
+            for (id, settings) in entry(key).to::<Map>().context(|| named(key))? {
+                let kind = key.trim_end_matches('s');
+                let place = || format!("{}: {kind} '{id}'", at(&[key.into(), id.clone()]));
+                let syndics = syndics.unwrap_or(nodes.len());
+                nodes.push(node(&id, &settings, nodes, syndics).context(place)?);
+            }
+            Ok(())
+        };
+        let mut syndics = Vec::new();
+        read_nodes("syndics", &mut syndics, None)?;
+        let count = syndics.len();
+        read_nodes("minions", &mut syndics, Some(count))?;
+        let minions = syndics.split_off(count);
+        if minions.is_empty() {
             bail!("{}: a lab needs at least one minion under 'minions'", file.display());
         }
-        let minions = listed.iter().map(|(id, settings)| {
-            minion(id, settings)
-                .context(|| format!("{}: minion '{id}'", at(&["minions".into(), id.clone()])))
-        });
         Ok(Self {
             dir: std::path::absolute(dir)?,
             master: entry("master").to().context(|| named("master"))?,
-            minions: minions.collect::<Result<_>>()?,
+            syndics,
+            minions,
             commands: entry("commands").to().context(|| named("commands"))?,
         })
     }
 }
 
-fn minion(id: &Value, settings: &Value) -> Result<(String, Map)> {
+/// `earlier` are the nodes read so far, of which the first `syndics` are syndics.
+fn node(id: &Value, settings: &Value, earlier: &[Node], syndics: usize) -> Result<Node> {
     let id: String = id.to()?;
     let plain = |c: char| c.is_alphanumeric() || matches!(c, '.' | '-' | '_');
     if !(id.starts_with(char::is_alphanumeric) && id.chars().all(plain)) {
@@ -60,5 +84,13 @@ fn minion(id: &Value, settings: &Value) -> Result<(String, Map)> {
     if RESERVED_IDS.contains(&id.as_str()) {
         bail!("the lab uses that name for a folder of its own");
     }
-    Ok((id, settings.to()?))
+    if earlier.iter().any(|node| node.id == id) {
+        bail!("a syndic has that name");
+    }
+    let mut settings: Map = settings.to()?;
+    let under = settings.remove(UNDER).map_or(Ok(MASTER.into()), |name| name.to::<String>())?;
+    if under != MASTER && !earlier[..syndics].iter().any(|syndic| syndic.id == under) {
+        bail!("it is under '{under}', which is not among the syndics before it");
+    }
+    Ok(Node { id, under, settings })
 }

@@ -35,14 +35,22 @@ impl Lab {
     pub fn start(plan: Plan, programs: &[&str]) -> Result<Self> {
         let processes = Processes::new()?;
         let layout = Layout::create(&plan, programs)?;
-        let ids: Vec<_> = plan.minions.iter().map(|(id, _)| id.clone()).collect();
+        let ids: Vec<_> = plan.minions.iter().map(|minion| minion.id.clone()).collect();
+        let syndics: Vec<_> = plan.syndics.iter().map(|syndic| syndic.id.clone()).collect();
+        let nodes = plan.syndics.iter().chain(&plan.minions);
+        let keys: Vec<_> = nodes.map(|node| (node.id.clone(), node.under.clone())).collect();
         let mut lab = Self { processes, layout, daemons: Vec::new(), plan };
         eprintln!("Starting a master and {} in {}", ids.join(", "), lab.layout.path().display());
         eprintln!("The minions are not isolated: a state can change anything that you can.");
-        lab.spawn(MASTER, "salt-master")?;
-        ids.iter().try_for_each(|id| lab.enrol(id))?;
-        let address = (Ipv4Addr::LOCALHOST, lab.layout.ret_port);
-        lab.wait_until("the master listens", |_| Ok(TcpStream::connect(address).is_ok()))?;
+        let masters: Vec<_> =
+            [MASTER].into_iter().chain(syndics.iter().map(String::as_str)).collect();
+        masters.iter().try_for_each(|node| lab.spawn(node, "salt-master"))?;
+        keys.iter().try_for_each(|(id, master)| lab.enrol(id, master))?;
+        for master in masters {
+            let address = (Ipv4Addr::LOCALHOST, lab.layout.ret_port(master));
+            lab.wait_until("every master listens", |_| Ok(TcpStream::connect(address).is_ok()))?;
+        }
+        syndics.iter().try_for_each(|id| lab.spawn(id, "salt-syndic"))?;
         ids.iter().try_for_each(|id| lab.spawn(id, "salt-minion"))?;
         let ping = ["--timeout=1", "--list", &ids.join(","), "test.ping"];
         lab.wait_until("every minion answers", |lab| lab.succeeds("salt", &ping))?;
@@ -71,9 +79,9 @@ impl Lab {
     }
 
     /// Makes a minion's key and accepts just that one, since other users can reach loopback too.
-    fn enrol(&mut self, id: &str) -> Result<()> {
+    fn enrol(&mut self, id: &str, master: &str) -> Result<()> {
         let keys = self.layout.config_dir(id).join("pki/minion");
-        let accepted = self.layout.config_dir(MASTER).join("pki/master/minions");
+        let accepted = self.layout.config_dir(master).join("pki/master/minions");
         fs::create_dir_all(&keys).and_then(|()| fs::create_dir_all(&accepted))?;
         self.succeeds(
             "salt-key",
@@ -86,7 +94,7 @@ impl Lab {
     }
 
     fn spawn(&mut self, node: &str, program: &str) -> Result<()> {
-        let log = File::create(self.layout.log(node))?;
+        let log = File::options().append(true).create(true).open(self.layout.log(node))?;
         let mut command = self.command(self.layout.bin().join(program));
         command.env("SALT_CONFIG_DIR", self.layout.config_dir(node));
         // In a group of its own, so that Ctrl-C in the shell does not reach it.

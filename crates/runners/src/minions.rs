@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::{Arc, OnceLock};
 
 use api::{Module, Probe, Result, function};
-use store::{Bank, KeyDir, Store};
+use store::{Bank, KeyDir, Store, SyndicDir};
 use target::{Options, Target};
 use value::{Map, Value, map};
 
@@ -23,9 +23,26 @@ pub(crate) fn store(cx: &Probe) -> Result<Arc<dyn Store>> {
     Ok(open.0.get_or_init(|| store).clone())
 }
 
+/// Those with a key here, and those below the syndics that have one.
 pub(crate) fn accepted(cx: &Probe) -> Result<Vec<String>> {
-    let ids = KeyDir::new(&cx.config().common.pki_dir).accepted()?;
-    Ok(ids.iter().map(ToString::to_string).collect())
+    let (mut ids, below) = own_and_below(cx)?;
+    ids.extend(below);
+    ids.sort_by_cached_key(|id| (id.to_lowercase(), id.clone()));
+    ids.dedup();
+    Ok(ids)
+}
+
+fn own_and_below(cx: &Probe) -> Result<(Vec<String>, Vec<String>)> {
+    let (config, mut below) = (cx.config(), Vec::new());
+    let mut own = KeyDir::new(&config.common.pki_dir).accepted()?;
+    let syndics = config.tiers.order_masters.then(|| SyndicDir::of(config).all()).transpose()?;
+    for (syndic, record) in syndics.into_iter().flatten() {
+        if own.contains(&syndic) {
+            own.retain(|id| *id != syndic || record.is_minion);
+            below.extend(record.minions.iter().map(|(id, _)| id.to_string()));
+        }
+    }
+    Ok((own.iter().map(ToString::to_string).collect(), below))
 }
 
 /// A minion's cached grains or pillar, or `None` if it has never reported.
@@ -43,7 +60,8 @@ pub fn matching(
     let nodegroups = Some(&cx.config().common.nodegroups);
     let options = Options { delimiter, nodegroups };
     let target = Target::parse(tgt, tgt_type, &options)?;
-    let mut minions = accepted(cx)?;
+    // Of those below we have no pillar.
+    let mut minions = if target.needs_pillar() { own_and_below(cx)?.0 } else { accepted(cx)? };
     minions.retain(|id| target.matches(&Known { cx, id, grains: OnceCell::new() }));
     Ok(minions)
 }

@@ -9,6 +9,7 @@ pub const MODULE: Module = Module::new("manage", &[
     PRESENT.alias("manage.joined"), PRESENT.alias("manage.list_state"), PRESENT.alias("manage.reaped"),
     ABSENT, ABSENT.alias("manage.not_alived"), ABSENT.alias("manage.not_allowed"),
     ABSENT.alias("manage.not_joined"), ABSENT.alias("manage.list_not_state"), ABSENT.alias("manage.not_reaped"),
+    SYNDICS,
 ]);
 
 /// The address of each, by id.
@@ -35,4 +36,10 @@ fn absent(cx: &Ctx, #[default] subset: OneOrMany<String>) -> Result<Vec<String>>
     let (connected, mut minions) = (connected(cx)?, crate::minions::accepted(cx)?);
     minions.retain(|minion| is_among(&subset, minion) && !connected.contains_key(minion));
     Ok(minions)
+}
+
+/// Lists the syndics: whether each is connected, its minions, and ids that are in use elsewhere too.
+#[function("manage.syndics")]
+fn syndics(cx: &Ctx) -> Result<Value> {
+    cx.call_kind(Kind::Wheel, "minions.syndics", Args::new())
 }

@@ -12,6 +12,7 @@ mod owned;
 mod records;
 mod sqlite;
 mod store;
+mod syndics;
 #[cfg(test)]
 mod tests;
 mod writer;
@@ -23,5 +24,6 @@ pub use keys::{KeyDir, KeyState};
 pub use owned::write_as_folder_owner;
 pub use records::{Bank, Change, Job, MineEntry, Packed, Retention, Return, Token};
 pub use sqlite::Sqlite;
-pub use store::{Store, open};
+pub use store::{Store, open, open_if_there};
+pub use syndics::{SyndicDir, SyndicRecord};
 pub use writer::Writer;

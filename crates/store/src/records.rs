@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use value::msgpack::{self, Strings};
-use value::{Map, Value};
+use value::{Map, Value, map};
 
 use crate::{Publication, Stage};
 
@@ -61,18 +61,32 @@ pub struct MineEntry {
     pub data: Value,
     /// `allow_tgt` and `allow_tgt_type`: the only minions that may read it.
     pub readers: Option<(Value, String)>,
+    /// From the `mine_get` of each master that it has come up through: regular expressions, of
+    /// which a reader's id must match one in every list.
+    pub gates: Vec<Vec<String>>,
 }
 
 impl MineEntry {
     /// Minions wrap the data together with its readers, if it has any.
     pub(crate) fn from_stored(minion: String, function: String, stored: Value) -> Self {
         if stored.get("__saltmine_acl__").is_none() {
-            return Self { minion, function, data: stored, readers: None };
+            return Self { minion, function, data: stored, readers: None, gates: Vec::new() };
         }
         let kind = stored.get("allow_tgt_type").and_then(Value::as_str).unwrap_or("glob");
         let readers = stored.get("allow_tgt").map(|target| (target.clone(), kind.to_owned()));
         let data = stored.get("__data__").cloned().unwrap_or_default();
-        Self { minion, function, data, readers }
+        // Gates that cannot be read admit nobody.
+        let gates = Value::from(stored.get("gates")).to().unwrap_or_else(|_| vec![Vec::new()]);
+        Self { minion, function, data, readers, gates }
+    }
+
+    pub fn into_stored(self) -> Value {
+        let mut stored =
+            map! { "__saltmine_acl__" => 1, "__data__" => self.data, "gates" => self.gates };
+        if let Some((target, kind)) = self.readers {
+            stored.extend(map! { "allow_tgt" => target, "allow_tgt_type" => kind });
+        }
+        stored.into()
     }
 }
 

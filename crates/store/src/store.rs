@@ -9,6 +9,8 @@ use crate::{
     Bank, Change, Deliveries, Delivery, Job, MineEntry, Packed, Result, Return, Sqlite, Token,
 };
 
+const FILE: &str = "store.sqlite3";
+
 /// Every call blocks.
 pub trait Store: Send + Sync {
     /// Makes all the changes or none, and tells for each whether it changed anything.
@@ -56,5 +58,10 @@ pub trait Store: Send + Sync {
 
 /// Opens the store of the master that `config` describes, making it if need be.
 pub fn open(config: &Config) -> Result<Arc<dyn Store>> {
-    Ok(Arc::new(Sqlite::open(&config.common.cachedir.join("store.sqlite3"))?))
+    Ok(Arc::new(Sqlite::open(&config.common.cachedir.join(FILE))?))
+}
+
+/// For a program that may be running beside Salt's master, which has no store.
+pub fn open_if_there(config: &Config) -> Result<Option<Arc<dyn Store>>> {
+    config.common.cachedir.join(FILE).exists().then(|| open(config)).transpose()
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use api::{Args, Kind};
 use proto::MinionId;
 use proto::message::Credentials;
+use value::Value;
 
 use super::local_keys::Holder;
 use super::login::{self, Login};
@@ -17,6 +18,7 @@ use crate::roster::Member;
 
 /// How many minions a refusal names.
 const NAMED_MINIONS: usize = 5;
+const FIND_JOB: &str = "saltutil.find_job";
 
 /// Whether a permission holds for any minion, or only for those that were checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +35,8 @@ pub struct Principal {
     origin: String,
     /// Their rules, and the setting that those come from. `None` for those who may do anything.
     limits: Option<(String, Rules)>,
+    /// Their rules at the masters that the job has come through.
+    also: Vec<Rules>,
     /// The local account that may read their jobs' events.
     reader: Option<u32>,
     peer: Option<MinionId>,
@@ -42,7 +46,14 @@ impl Principal {
     /// The daemon, acting on its own configuration.
     pub fn internal(master: &Master, origin: &str) -> Self {
         let name = master.access.local_keys.owner.name.clone();
-        Self { name, origin: origin.into(), limits: None, reader: None, peer: None }
+        Self {
+            name,
+            origin: origin.into(),
+            limits: None,
+            also: Vec::new(),
+            reader: None,
+            peer: None,
+        }
     }
 
     /// A minion. As in Salt, its jobs run under the name of the master's user.
@@ -88,7 +99,8 @@ impl Principal {
                 )));
             }
         };
-        Ok(Self { name: name.into(), origin: format!("key:{name}"), limits, reader, peer: None })
+        let (origin, also) = (format!("key:{name}"), Vec::new());
+        Ok(Self { name: name.into(), origin, limits, also, reader, peer: None })
     }
 
     fn of_login(master: &Master, login: Login, from: SocketAddr) -> Self {
@@ -97,6 +109,7 @@ impl Principal {
             origin: format!("{}:{}", login.eauth, login.name),
             limits: Some((format!("external_auth:{}", login.eauth), rules)),
             name: login.name,
+            also: Vec::new(),
             reader: socket_owner::of(from, master.config.master.ret_port),
             peer: None,
         }
@@ -122,30 +135,56 @@ impl Principal {
         self.limits.is_none()
     }
 
+    /// Adds rule lists from other masters. They can only take rights away.
+    #[must_use]
+    pub fn bound_by<'a>(
+        mut self,
+        master: &Master,
+        lists: impl IntoIterator<Item = &'a Value>,
+    ) -> Self {
+        let parse = |list| Rules::parse(&master.config, "The rules from another master", list);
+        self.also.extend(lists.into_iter().map(parse));
+        self
+    }
+
+    /// Every rule list that binds them, for a master that knows minions which this one does not.
+    pub fn portable_limits(&self) -> Vec<Value> {
+        self.limits.iter().map(|(_, rules)| rules).chain(&self.also).map(Rules::portable).collect()
+    }
+
     /// Every function of the job must be allowed on every one of these minions.
     pub fn may_publish(
         &self,
-        ledger: &Ledger,
+        master: &Master,
         calls: &[(String, Args)],
         minions: &[Arc<Member>],
     ) -> Result<Reach, Denial> {
-        let Some((setting, rules)) = &self.limits else { return Ok(Reach::All) };
-        calls.iter().try_fold(Reach::All, |least, (fun, args)| {
+        let covers = |target: &_| minions.iter().all(|minion| master.is_matched(minion, target));
+        let mut least = Reach::All;
+        for (fun, args) in calls {
             if self.peer.is_some() && fun.starts_with("publish.") {
                 return Err(Denial::unauthorized("A minion may never publish a publish function."));
             }
-            let covers = |target: &_| minions.iter().all(|minion| minion.matches(target));
-            let own = || self.asks_after_own_job(ledger, fun, args).then_some(Reach::All);
-            let reach = rules.reach(fun, args, covers).or_else(own);
-            let missing = || self.lacks_rule(setting, &format!("{fun} on {}", some_of(minions)));
-            Ok(least.min(reach.ok_or_else(missing)?))
-        })
+            let missing = |at: &str| self.lacks_rule(at, &format!("{fun} on {}", some_of(minions)));
+            if let Some((setting, rules)) = &self.limits {
+                let own =
+                    || self.asks_after_own_job(&master.ledger, fun, args).then_some(Reach::All);
+                let reach = rules.reach(fun, args, covers).or_else(own);
+                least = least.min(reach.ok_or_else(|| missing(setting))?);
+            }
+            // Salt's master lets any user ask after a job, whatever the rules that it sends along.
+            for rules in self.also.iter().filter(|_| self.peer.is_some() || fun != FIND_JOB) {
+                let reach = rules.reach(fun, args, covers);
+                least = least.min(reach.ok_or_else(|| missing("another tier's settings"))?);
+            }
+        }
+        Ok(least)
     }
 
     /// `salt` asks this of silent minions. For another's job, the answer would show its arguments.
     fn asks_after_own_job(&self, ledger: &Ledger, fun: &str, args: &Args) -> bool {
-        let own = |jid: &value::Value| ledger.is_from(&jid.to_string(), self);
-        fun == "saltutil.find_job"
+        let own = |jid: &Value| ledger.is_from(&jid.to_string(), self);
+        fun == FIND_JOB
             && args.named.is_empty()
             && matches!(&args.positional[..], [jid] if own(jid))
     }

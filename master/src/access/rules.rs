@@ -5,8 +5,8 @@ use std::sync::Arc;
 use api::{Args, Context, Kind, Result, bail};
 use config::Config;
 use pattern::Regex;
-use target::Target;
-use value::{Map, Value};
+use target::{Options, Target};
+use value::{Map, Value, map};
 
 use super::{Reach, name_matches};
 use crate::roster;
@@ -16,6 +16,8 @@ use crate::roster;
 pub struct Rules(Vec<Arc<Rule>>);
 
 struct Rule {
+    /// As another master can read it, which is without node groups.
+    portable: Value,
     scope: Scope,
     functions: Vec<Function>,
 }
@@ -40,12 +42,18 @@ struct Condition {
 }
 
 impl Rules {
-    fn parse(config: &Config, place: &str, listed: &Value) -> Self {
+    pub fn parse(config: &Config, place: &str, listed: &Value) -> Self {
         let parse = |entry| {
             let report = |error: &_| tracing::warn!("{place}: a rule is ignored: {error}");
             Rule::parse(config, entry).inspect_err(report).ok().map(Arc::new)
         };
         Self(items(listed).iter().filter_map(parse).collect())
+    }
+
+    /// The rules for minions, for a master that knows minions which this one does not.
+    pub fn portable(&self) -> Value {
+        let for_minions = self.0.iter().filter(|rule| !matches!(rule.scope, Scope::Master(_)));
+        for_minions.map(|rule| &rule.portable).collect()
     }
 
     /// How far the best rule for this call reaches. `covers` says whether a rule's target holds
@@ -90,13 +98,21 @@ impl Rule {
             Some(_) => ("*".into(), entry.clone()),
             None => single_entry(entry)?,
         };
+        let options = Options { delimiter: None, nodegroups: Some(&config.common.nodegroups) };
+        let portable = match scope.contains("N@") {
+            true => {
+                let (tgt, _) = target::without_nodegroups(&(&scope).into(), "compound", &options)?;
+                map! { tgt => &functions }.into()
+            }
+            false => entry.clone(),
+        };
         let scope = match scope.strip_prefix('@') {
             Some(area) => Scope::Master(area.into()),
             None if scope == "*" => Scope::AnyMinion,
             None => Scope::Minions(roster::parse_target(config, &scope.into(), "compound", None)?),
         };
         let functions = items(&functions).iter().map(Function::parse).collect::<Result<_>>()?;
-        Ok(Self { scope, functions })
+        Ok(Self { portable, scope, functions })
     }
 
     fn lists(&self, fun: &str, args: &Args) -> bool {
@@ -211,6 +227,12 @@ impl MinionTable {
             Some((ids, Rules::parse(config, &place, listed)))
         };
         Self(table.iter().filter_map(parse).collect())
+    }
+
+    /// The expressions for the ids that may call this without arguments.
+    pub fn ids_that_list(&self, fun: &str) -> Vec<String> {
+        let listing = self.0.iter().filter(|(_, rules)| rules.lists(fun, &Args::new()));
+        listing.map(|(ids, _)| ids.as_str().into()).collect()
     }
 
     pub fn for_minion(&self, id: &str) -> Rules {

@@ -27,6 +27,7 @@ use crate::publish::Broadcast;
 use crate::reactor::{self, Reactor};
 use crate::requests::FileService;
 use crate::roster::{self, Changes, Roster};
+use crate::tiers::{self, Tiers};
 
 /// Templates recurse, and their depth limits assume this much room. Unused pages cost nothing.
 const STACK_BYTES: usize = 64 << 20;
@@ -89,6 +90,7 @@ fn assemble(
         writer: Writer::start(store.clone())?,
         files: FileService::new(&config)?,
         broadcast: Broadcast::new(&config, &identity.key, &ports.limits)?,
+        tiers: Tiers::new(&config)?,
         pools: Pools::new(&config),
         presence: Default::default(),
         courier: Default::default(),
@@ -124,10 +126,12 @@ async fn serve(master: Arc<Master>, (mut written, reactions): Inboxes, ports: Po
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     roster::catch_up(&master, Changes::everything()).await.context(|| "Cannot read the keys")?;
+    master.recall_syndics().context(|| "Cannot read which keys are syndics")?;
     let mut tasks = JoinSet::new();
     ports.serve(&master, &mut tasks)?;
     tasks.spawn(reactor::react(master.clone(), reactions));
     tasks.spawn(roster::follow_folders(master.clone()));
+    tasks.spawn(tiers::follow_presence(master.clone()));
     tasks.spawn(upkeep::run(master.clone()));
     tasks.spawn(crate::delivery::watch_deadlines(master.clone()));
     tasks.spawn(timetable::run(master.clone()));

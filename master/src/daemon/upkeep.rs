@@ -56,7 +56,7 @@ fn retention(master: &Master) -> Retention {
 }
 
 fn announce_presence(master: &Master, before: &BTreeSet<MinionId>) -> BTreeSet<MinionId> {
-    let now: BTreeSet<_> = master.presence.connected(&master.roster).into_keys().collect();
+    let now: BTreeSet<_> = master.connected().into_keys().collect();
     if now != *before {
         let new: Value = now.difference(before).collect();
         let lost: Value = before.difference(&now).collect();

@@ -77,7 +77,9 @@ pub(super) fn announce_unsent(
         fates.insert(&delivery.minion, of_delivery(delivery, &place).to_map());
     }
     for member in far_away {
-        fates.insert(&member.id, untracked(&master.whereabouts(member), false).to_map());
+        let mut fate = untracked(&master.whereabouts(member), false);
+        fate.comment.push_str(" Its syndic is away, so the job is neither sent to it nor kept.");
+        fates.insert(&member.id, fate.to_map());
     }
     announce(master, jid, fates);
 }

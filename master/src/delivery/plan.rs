@@ -20,7 +20,7 @@ pub struct Plan {
     pub deliveries: Vec<Delivery>,
     /// What `deliver_within` asks for.
     pub kept_for: Duration,
-    /// Minions below syndics that are away. Their own masters decide what happens to the job.
+    /// Minions whose syndics are away. For the others below, their own masters decide and tell us.
     far_away: Vec<Arc<Member>>,
 }
 
@@ -58,8 +58,8 @@ impl Plan {
                     let is_unseen = since.is_none_or(|since| since <= master.courier.started);
                     plan.add(member, deadlines.for_absent(is_unseen), since)
                 }
-                Whereabouts::Away { .. } => plan.far_away.push(member.clone()),
-                Whereabouts::Connected { .. } | Whereabouts::Unknown => {}
+                _ if master.is_cut_off(&member.id) => plan.far_away.push(member.clone()),
+                _ => {}
             }
         }
         Ok(plan)

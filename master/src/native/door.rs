@@ -6,7 +6,7 @@ use api::{Context, Result};
 use proto::MinionId;
 use proto::message::SignIn;
 use proto::native::{Intent, Keys, Offer, Resumption, Role};
-use value::{Value, map};
+use value::map;
 
 use super::marks;
 use crate::master::Master;
@@ -59,25 +59,13 @@ fn take_offer(
         Ok(intent) => intent,
         Err(error) => return Ok(Way::Barred(format!("{id} offered native mode, but {error}."))),
     };
-    if let Some(lack) = (intent.role == Role::Syndic).then(|| bar_to_syndic(master, id)).flatten() {
+    if let (Role::Syndic, Err(lack)) = (intent.role, master.check_syndic(id)) {
         return Ok(Way::Barred(format!("{id} is a syndic, but {lack}.")));
     }
     let identity = &master.identity;
     let (keys, reply) = offer.accept(&identity.key, identity.signature(request.algorithms.sig))?;
     master.broadcast.expect_rotation();
     Ok(Way::Native(Entrant { member, keys, intent, by_ticket: false }, reply))
-}
-
-fn bar_to_syndic(master: &Master, id: &str) -> Option<&'static str> {
-    let settings = &master.config.tiers;
-    let names = |key: &Value| pattern::glob::matches(&key.to_string(), id);
-    match &settings.syndic_minions {
-        _ if !settings.order_masters => Some("the master does not have order_masters"),
-        Some(listed) if !listed.keys().any(names) => {
-            Some("the master's syndic_minions leaves it out")
-        }
-        _ => None,
-    }
 }
 
 /// Tells the operator why a minion with an accepted key is kept out.

@@ -118,7 +118,7 @@ pub fn sift(
         !member.is_native()
             || !(is_undecided(member, target) || (is_blind && !member.matches(target)))
     });
-    let all = master.roster.all();
+    let all = master.minions();
     let undecided = all.iter().filter(|it| it.is_native() && is_undecided(it, target));
     let ids: Vec<_> = undecided.map(|member| member.id.to_string()).collect();
     if let [first, others @ ..] = &ids[..] {

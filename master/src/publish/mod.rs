@@ -1,23 +1,26 @@
 //! A job's way out: find its minions, check the sender's rights, record it, announce it, send it.
 
+mod audience;
 mod broadcast;
 pub mod job_folders;
 mod record;
 
 use std::sync::Arc;
 
-use api::{Args, Context, Result};
+use api::{Context, Result};
+pub use audience::limits_above;
 pub use broadcast::Broadcast;
-use proto::message::{DELIVER_WITHIN, Job, Publish, PublishReply};
+use proto::message::{DELIVER_WITHIN, FROM_ABOVE, Job, Publish, PublishReply};
 use value::{Map, Value, lookup, map};
 
-use crate::access::{Denial, Principal, Reach};
+use self::audience::{Audience, vet};
+use crate::access::{Denial, Principal};
 use crate::delivery::Plan;
 use crate::master::Master;
 use crate::native;
 use crate::pool::Pool;
 use crate::reactor;
-use crate::roster::{self, Changes, Member};
+use crate::roster::{self, Changes};
 
 /// The options that travel with a job to the minions.
 const PASSED_ON: &[&str] = &[
@@ -33,16 +36,8 @@ const PASSED_ON: &[&str] = &[
     "audience",
 ];
 
-/// Whom a job is for.
-struct Audience {
-    members: Vec<Arc<Member>>,
-    /// Their ids.
-    minions: Vec<String>,
-    /// Named in a list, but not accepted. Or native, and we lack the data that the target needs.
-    missing: Vec<String>,
-    /// The job goes to these minions by name.
-    pinned: bool,
-}
+/// The option in which Salt passes the sender's rules to lower masters.
+const AUTH_LIST: &str = "auth_list";
 
 /// A job with these functions and target, and no options.
 pub fn plain(tgt: Value, tgt_type: &str, fun: Value, arg: Vec<Value>) -> Publish {
@@ -51,7 +46,9 @@ pub fn plain(tgt: Value, tgt_type: &str, fun: Value, arg: Vec<Value>) -> Publish
 }
 
 pub async fn publish(master: &Arc<Master>, sender: Principal, request: Publish) -> PublishReply {
-    let order = Arc::new((sender, request));
+    // A syndic passes on the rules of whoever sent the job above.
+    let rules = request.kwargs.get(AUTH_LIST).filter(|rules| rules.is_truthy());
+    let order = Arc::new((sender.bound_by(master, rules), request));
     try_publish(master, order.clone()).await.unwrap_or_else(|denial| {
         report_refusal(master, &order.0, &order.1, &denial);
         denial.into()
@@ -93,18 +90,18 @@ async fn try_publish(
     let vetted = order.clone();
     let audience =
         master.work(Pool::Control, move |it| Ok(vet(it, &vetted.0, &vetted.1))).await??;
-    if audience.minions.is_empty() {
+    if audience.is_empty() {
         let error = format!("Master could not resolve minions for target {}", request.tgt);
         return Ok(PublishReply::NoMatch { error });
     }
-    let mut job = job_of(master, sender, request);
+    let mut job = job_of(master, sender, request, &audience);
     let Some(plan) = record(master, sender, request, &job, &audience).await? else {
         let earlier = record::earlier_reply(master, sender, request).await?;
         return Ok(earlier.context(|| "The job was published before, and has left the history")?);
     };
     tracing::info!("User {} Published command {} with jid {}", sender.name(), job.fun, job.jid);
     let announcement = announcement(&job, &audience);
-    let Audience { minions, missing, pinned, .. } = audience;
+    let Audience { minions, missing, pinned, tiers, .. } = audience;
     if pinned {
         (job.tgt, job.tgt_type) = (minions.as_slice().into(), "list".into());
     }
@@ -121,60 +118,23 @@ async fn try_publish(
         plan.carry_out(master, &job, &receivers)
     };
     master.work(Pool::Control, send).await?;
-    Ok(PublishReply::Published { jid, minions, missing })
+    Ok(PublishReply::Published { jid, minions, missing, tiers })
 }
 
-fn vet(master: &Master, sender: &Principal, request: &Publish) -> Result<Audience, Denial> {
-    let calls = calls(request)?;
-    master.access.blacklist.check(sender, &calls)?;
-    let (tgt_type, delimiter) = (request.tgt_type.as_str(), request.kwargs.get_str("delimiter"));
-    let from_peer = sender.peer().is_some();
-    let read_as = if from_peer { roster::exact_type(tgt_type) } else { tgt_type };
-    let target = roster::parse_target(&master.config, &request.tgt, read_as, delimiter)?;
-    let blind = roster::needs_data(&target) && !master.config.master.minion_data_cache;
-    let mut members = if blind { master.roster.all() } else { master.matching(&target)? };
-    let unjudged = native::sift(master, &target, &mut members, blind);
-    if blind && from_peer && target.needs_pillar() {
-        return Err(Denial::unauthorized("A peer's pillar target needs minion_data_cache."));
-    }
-    let reach = sender.may_publish(&master.ledger, &calls, &members)?;
-    let named = target.ids().filter(|_| request.tgt_type == "list").unwrap_or_default();
-    let missing = named.into_iter().filter(|id| master.roster.get(id).is_none());
-    Ok(Audience {
-        minions: members.iter().map(|member| member.id.to_string()).collect(),
-        missing: missing.map(String::from).chain(unjudged).collect(),
-        // Each minion matches the target for itself. One whose grains are newer than our copy could
-        // run a job that was allowed only for others, and none knows our node groups.
-        pinned: tgt_type == "nodegroup"
-            || (from_peer && target.needs_pillar())
-            || (reach == Reach::Some && !blind && !is_by_id(tgt_type)),
-        members,
-    })
-}
-
-fn is_by_id(tgt_type: &str) -> bool {
-    matches!(tgt_type, "glob" | "list" | "pcre")
-}
-
-/// Each function with its arguments: a compound job has several.
-fn calls(request: &Publish) -> Result<Vec<(String, Args)>> {
-    let name =
-        |fun: &Value| fun.as_str().map(String::from).context(|| "A function's name must be text");
-    let Some(functions) = request.fun.as_list().filter(|it| !it.is_empty()) else {
-        return Ok(vec![(name(&request.fun)?, Args::from_wire(&request.arg))]);
-    };
-    let args = |index| request.arg.get(index).and_then(Value::as_list).unwrap_or_default();
-    let call = |(index, fun)| Ok((name(fun)?, Args::from_wire(args(index))));
-    functions.iter().enumerate().map(call).collect()
-}
-
-fn job_of(master: &Master, sender: &Principal, request: &Publish) -> Job {
+fn job_of(master: &Master, sender: &Principal, request: &Publish, audience: &Audience) -> Job {
     let mut extra = Map::new();
     extra.extend(master.config.master.master_id.iter().map(|id| ("master_id", id)));
     extra.extend(PASSED_ON.iter().filter_map(|name| Some((*name, request.kwargs.get(*name)?))));
     let delimiter = request.kwargs.get_str("delimiter").filter(|it| *it != lookup::DELIMITER);
     extra.extend(delimiter.map(|delimiter| ("delimiter", delimiter)));
+    if sender.is_unrestricted() && request.kwargs.contains_key(FROM_ABOVE) {
+        let of_syndic = [FROM_ABOVE, "id"].into_iter();
+        extra.extend(of_syndic.filter_map(|name| Some((name, request.kwargs.get(name)?))));
+    }
     extra.extend(sender.peer().map(|peer| ("id", peer)));
+    if master.config.tiers.order_masters && !audience.pinned {
+        extra.extend(audience.limits.first().map(|rules| (AUTH_LIST, rules)));
+    }
     extra.extend((!request.to.is_null()).then_some(("to", &request.to)));
     Job {
         jid: request.jid.clone().unwrap_or_else(|| master.clock.next()),

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use api::{Context, Result, bail};
 use proto::Jid;
-use proto::message::{Job, NOT_AFTER, Publish, PublishReply, REQUEST_ID};
+use proto::message::{Job, NOT_AFTER, Publish, PublishReply, REQUEST_ID, Tiers};
 use store::{Change, Publication};
 use value::{Map, Value, map};
 
@@ -43,6 +43,7 @@ pub async fn save(
     plan: &Plan,
 ) -> Result<bool> {
     let mut details = map! { "missing" => &audience.missing[..], "pinned" => audience.pinned };
+    details.extend(audience.tiers.to_fields());
     // A batch is sent several times under one id, whose record has the first target and all minions.
     if request.jid.is_some() {
         details.extend(map! { "job" => job.to_load(), "minions" => &audience.minions[..] });
@@ -89,5 +90,5 @@ fn reply_of(master: &Master, jid: Jid, details: &Map) -> Result<PublishReply> {
         None => master.store.job(&jid)?.map(|job| job.minions).unwrap_or_default(),
     };
     let missing = details.get("missing").unwrap_or(&Value::Null).to()?;
-    Ok(PublishReply::Published { jid, minions, missing })
+    Ok(PublishReply::Published { jid, minions, missing, tiers: Tiers::parse(details)? })
 }

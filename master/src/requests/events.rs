@@ -29,7 +29,7 @@ pub fn fire(master: &Master, caller: &Caller, batch: EventBatch) -> Result<()> {
     let id = &caller.member.id;
     let events = match batch {
         EventBatch::One { pretag: Some(_), .. } | EventBatch::Many { pretag: Some(_), .. } => {
-            bail!("only a syndic may send a pretag, and this master takes no syndics");
+            bail!("only a syndic may send a pretag, and only with a list of events");
         }
         EventBatch::One { tag, .. } => vec![(tag, caller.opened.load.clone())],
         EventBatch::Many { events, .. } => {
@@ -55,23 +55,26 @@ pub fn fire(master: &Master, caller: &Caller, batch: EventBatch) -> Result<()> {
     Ok(())
 }
 
-fn into_map(data: Value) -> Map {
+pub fn into_map(data: Value) -> Map {
     match data {
         Value::Map(map) => map,
         other => map! { "data" => other },
     }
 }
 
+/// Two line ends close the tag on the bus, so they could smuggle in data of their own.
+pub fn is_well_formed(tag: &str) -> bool {
+    (1..=LONGEST_TAG).contains(&tag.len()) && !tag.contains(char::is_control)
+}
+
 pub fn may_fire(id: &str, tag: &str) -> bool {
-    // Two line ends close the tag on the bus, so they could smuggle in data of their own.
-    let well_formed = (1..=LONGEST_TAG).contains(&tag.len()) && !tag.contains(char::is_control);
     // Salt 3006's clients listen for a job under its bare id as well.
     let is_jid = tag.bytes().take_while(u8::is_ascii_digit).count() >= 20;
     let reserved = tag == "key"
         || is_jid
         || tag.contains("salt/reactors/manage")
         || RESERVED.iter().any(|start| tag.starts_with(start));
-    well_formed && !reserved && names_only(id, tag)
+    is_well_formed(tag) && !reserved && names_only(id, tag)
 }
 
 /// Where a tag has a place for a minion's id, it must hold the sender's.

@@ -1,12 +1,13 @@
 //! Requests from minions, on either wire. An accepted minion is authenticated, but not trusted.
 
-mod events;
+pub mod events;
 mod files;
 mod mine;
 mod peer;
 mod pillar;
-mod returns;
+pub mod returns;
 mod settings;
+mod syndic;
 mod upload;
 
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use api::{Context, Result, bail};
 pub use files::FileService;
-use proto::message::{Opened, Request, Sealed, bad_load};
+use proto::message::{EventBatch, Opened, Request, Sealed, bad_load};
 use proto::zmtp::Responder;
 use store::KeyState;
 use value::{Map, Value, map};
@@ -25,6 +26,7 @@ use crate::master::Master;
 use crate::native::Line;
 use crate::pool::Pool;
 use crate::roster::{self, Changes, Member};
+use crate::tiers;
 
 /// A request whose sender has been proved. Handlers learn who is asking from here alone.
 pub struct Caller {
@@ -118,12 +120,23 @@ async fn answer(
         Request::OpenJobs { after } => delivery::open_jobs(master, &caller.member, after).await?,
         Request::Receipts { jobs } => delivery::take_receipts(master, &caller.member, jobs).await?,
         Request::Rendezvous { jid, message } => {
-            unless_abandoned(link, crate::meetings::serve(master, &caller.member, &jid, message))
-                .await?
+            unless_abandoned(link, syndic::rendezvous(master, &caller.member, jid, message)).await?
         }
+        Request::MineGet { tgt, tgt_type, fun } => {
+            let read = mine::get(master, &caller.member, (tgt, tgt_type, fun));
+            unless_abandoned(link, caller.member.in_turn(read)).await?
+        }
+        Request::PeerReturns { jid } => {
+            let read = peer::returns_so_far(master, &caller.member, jid);
+            unless_abandoned(link, caller.member.in_turn(read)).await?
+        }
+        Request::SyndicReturn { load } => {
+            tiers::accept_returns(master, &caller.member, load).await?
+        }
+        Request::SyndicCensus { page } => syndic::census(master, &caller.member, page).await,
         _ if is_query(&request) => {
             let asker = caller.clone();
-            let seal = move |it: &Master| Ok(asker.opened.reply(&query(it, &asker, request)?));
+            let seal = move |it: &Master| Ok(asker.opened.reply(&query(it, request)?));
             return unless_abandoned(link, caller.member.in_turn(master.work(Pool::Disk, seal)))
                 .await;
         }
@@ -187,21 +200,17 @@ fn is_query(request: &Request) -> bool {
             | Request::PeerPublishAndWait { .. }
             | Request::PeerRunner { .. }
             | Request::RevokeAuth { .. }
+            | Request::SyndicErrand { .. }
     )
 }
 
-fn query(master: &Master, caller: &Caller, request: Request) -> Result<Value> {
+fn query(master: &Master, request: Request) -> Result<Value> {
     Ok(match request {
         Request::MasterOpts { env_only } => settings::for_states(master, env_only)?.into(),
         Request::MasterTops { .. } => Map::new().into(),
-        Request::MineGet { tgt, tgt_type, fun } => {
-            mine::get(master, &caller.member, &tgt, tgt_type.as_deref(), &fun)?.into()
-        }
-        Request::PeerReturns { jid } => peer::returns(master, &caller.member, &jid)?.into(),
         // Salt 3008's minions send an empty one at every start.
         Request::RegisterResources { resources, .. } if !resources.is_truthy() => true.into(),
         Request::RegisterResources { .. } => bail!("Sylvite does not have Salt's resources"),
-        Request::SyndicReturn { .. } => bail!("this master takes no syndics"),
         other => master.files.serve(&other)?,
     })
 }
@@ -210,7 +219,12 @@ async fn act(master: &Arc<Master>, caller: &Arc<Caller>, request: Request) -> Re
     let member = &caller.member;
     match request {
         Request::Return(given) => returns::accept(master, caller, given).await,
+        Request::Events(EventBatch::Many { events, pretag: Some(_) }) => {
+            syndic::events(master, member, events).await
+        }
+        Request::SyndicErrand { errand } => Ok(syndic::errand(master, member, &errand).await),
         Request::Events(batch) => {
+            syndic::hear_greeting(master, member, &batch).await;
             let caller = caller.clone();
             master
                 .work_sized(caller.bytes, move |it| events::fire(it, &caller, batch))
@@ -233,7 +247,7 @@ async fn act(master: &Arc<Master>, caller: &Arc<Caller>, request: Request) -> Re
             let revoke = move |it: &Master| revoke(it, &member, preserve_minion_cache);
             master.work(Pool::Disk, revoke).await.map(Value::from)
         }
-        other => peer::publish(master, member, other).await,
+        other => peer::publish(master, member, other, &[]).await,
     }
 }
 

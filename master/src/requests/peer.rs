@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use api::{Args, Kind, Result, bail};
 use proto::Jid;
-use proto::message::{PublishReply, Request};
+use proto::message::{Publish, PublishReply, Request, Unanswered};
 use value::{Map, Value, argument, map};
 
 use crate::access::Principal;
@@ -14,15 +14,21 @@ use crate::pool::Pool;
 use crate::publish;
 use crate::roster::Member;
 use crate::runner::Call;
+use crate::tiers::Forward;
 
 const USUAL_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+/// How much longer than the wait itself an upper master may take.
+const SLACK_ABOVE: Duration = Duration::from_secs(20);
 
+/// `limits` are the minion's rules at the masters that the request has come up through.
 pub async fn publish(
     master: &Arc<Master>,
     member: &Arc<Member>,
     request: Request,
+    limits: &[Value],
 ) -> Result<Value> {
+    let as_asked = request.clone();
     let waits = matches!(request, Request::PeerPublishAndWait { .. });
     let (Request::PeerPublish { fun, arg, tgt, tgt_type, ret, tmo, form, no_parse }
     | Request::PeerPublishAndWait { fun, arg, tgt, tgt_type, ret, tmo, form, no_parse }) = request
@@ -32,15 +38,29 @@ pub async fn publish(
     let (fun, arg) = typed_call(fun, arg, &no_parse);
     let mut job = publish::plain(tgt, tgt_type.as_deref().unwrap_or("glob"), fun, arg);
     job.ret = ret.unwrap_or_default();
-    let sender = Principal::of_peer(master, member);
+    let sender = Principal::of_peer(master, member).bound_by(master, limits);
+    let patience = tmo.to().unwrap_or(USUAL_WAIT).min(LONGEST_WAIT);
+    let mut warning = None;
+    if let Some(limits) = limits_above(master, &sender, &job).await? {
+        match master.ask_above(member, &as_asked, (limits, None), patience + SLACK_ABOVE).await {
+            Ok(reply) => return Ok(reply),
+            Err(why @ (Unanswered::Unsent(_) | Unanswered::NotUnderstood)) => {
+                tracing::warn!("A job of {} reaches only this master's minions: {why}", member.id);
+                warning = Some(format!("It reached only this master's minions: {why}"));
+            }
+            // To publish it here too could run it twice.
+            Err(lost) => bail!("{lost}"),
+        }
+    }
     let PublishReply::Published { jid, minions, .. } = publish::publish(master, sender, job).await
     else {
         return Ok(Map::new().into());
     };
     if !waits {
-        return Ok(map! { "jid" => jid, "minions" => minions }.into());
+        let mut reply = map! { "jid" => jid, "minions" => minions };
+        reply.extend(warning.map(|warning| ("warning", warning)));
+        return Ok(reply.into());
     }
-    let patience = tmo.to().unwrap_or(USUAL_WAIT).min(LONGEST_WAIT);
     let mut returns = gather(master, member, &jid, minions.len(), patience).await?;
     match form.as_deref() {
         Some("full") => drop(returns.insert("__jid__", jid)),
@@ -49,6 +69,20 @@ pub async fn publish(
         }
     }
     Ok(returns.into())
+}
+
+/// `Some` if the job is one for the master above: the rules that it must apply for us. One that is
+/// refused here stays here, to be refused in the usual way.
+async fn limits_above(
+    master: &Arc<Master>,
+    sender: &Principal,
+    job: &Publish,
+) -> Result<Option<Vec<Value>>> {
+    if !master.forwards(Forward::Peer) {
+        return Ok(None);
+    }
+    let (sender, job) = (sender.clone(), job.clone());
+    master.work(Pool::Control, move |it| Ok(publish::limits_above(it, &sender, &job))).await
 }
 
 /// Arguments are typed here, before the rules see them, as Salt's master does. Names that are
@@ -87,8 +121,21 @@ async fn gather(
     }
 }
 
-/// The returns so far, of a job that this minion published. It blocks.
-pub fn returns(master: &Master, member: &Member, jid: &Jid) -> Result<Map> {
+/// The returns so far, of a job that this minion published here or above.
+pub async fn returns_so_far(master: &Arc<Master>, member: &Arc<Member>, jid: Jid) -> Result<Value> {
+    if master.forwards(Forward::Peer)
+        && !master.ledger.is_from(&jid, &Principal::of_peer(master, member))
+    {
+        let (question, about) =
+            (Request::PeerReturns { jid: jid.clone() }, (Vec::new(), Some(&jid)));
+        return Ok(master.ask_above(member, &question, about, SLACK_ABOVE).await?);
+    }
+    let member = member.clone();
+    master.work(Pool::Disk, move |it| returns(it, &member, &jid)).await.map(Value::from)
+}
+
+/// It blocks.
+fn returns(master: &Master, member: &Member, jid: &Jid) -> Result<Map> {
     if !master.ledger.is_from(jid, &Principal::of_peer(master, member)) {
         tracing::warn!("{} asked for the returns of job {jid}, which is not its own", member.id);
         return Ok(Map::new());

@@ -32,6 +32,7 @@ pub async fn serve(
         data.into_iter().for_each(|(bank, packed)| caller.member.set_data(bank, packed));
     }
     caller.member.lines.note_facts();
+    master.census_changed([&caller.member.id]);
     Ok(reply)
 }
 

@@ -20,7 +20,7 @@ pub fn is_kept_once(master: &Master, jid: &Jid) -> bool {
     !jid.is_unassigned() && is_kept(master, jid)
 }
 
-fn is_kept(master: &Master, jid: &Jid) -> bool {
+pub fn is_kept(master: &Master, jid: &Jid) -> bool {
     master.config.master.job_cache && jid.as_str() != "nocache" && !master.ledger.is_unkept(jid)
 }
 
@@ -44,6 +44,8 @@ pub async fn accept(
     if is_unasked {
         given.jid = master.clock.next();
         event.extend(own_job(id, &given));
+    } else {
+        master.note_minion(id).await;
     }
     let unkept = given.extra.get("nocache").is_some_and(Value::is_truthy);
     let kept = match is_kept(master, &given.jid) && !unkept {
@@ -97,19 +99,23 @@ async fn keep(master: &Master, id: &MinionId, given: &Return) -> Result<bool> {
     load.extend(noted.filter_map(|name| Some((name, given.extra.get(name)?))));
     let jid = given.jid.to_string();
     let job = store::Job { jid: jid.clone(), load, minions: vec![id.to_string()], ended: None };
+    let answer = stored(id, given);
+    let changed = master.writer.apply([Change::SaveJob(job), Change::SaveReturn { jid, answer }]);
+    Ok(changed.await?.last() == Some(&true))
+}
 
+/// What the history keeps of a return.
+pub fn stored(id: &MinionId, given: &Return) -> store::Return {
     let mut data = map! { "return" => &given.value };
     let out = given.extra.get("out").unwrap_or(&Value::Null);
     let optional = [("retcode", &given.retcode), ("success", &given.success), ("out", out)];
     data.extend(optional.into_iter().filter(|(_, value)| !value.is_null()));
     data.extend(given.extra.get_str(FATE).map(|fate| (FATE, fate)));
     data.extend(given.extra.get(api::Links::FIELD).map(|links| (api::Links::FIELD, links)));
-    let answer = store::Return { minion: id.to_string(), data };
-    let changed = master.writer.apply([Change::SaveJob(job), Change::SaveReturn { jid, answer }]);
-    Ok(changed.await?.last() == Some(&true))
+    store::Return { minion: id.to_string(), data }
 }
 
-fn announce(master: &Master, id: &MinionId, given: &Return, event: Map) {
+pub fn announce(master: &Master, id: &MinionId, given: &Return, event: Map) {
     tracing::info!("Got return from {id} for job {}", given.jid);
     master.fire(format!("salt/job/{}/ret/{id}", given.jid), event);
     let Some(fun) = given.fun.as_str().filter(|fun| STATE_RUNS.contains(fun)) else { return };

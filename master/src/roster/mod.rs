@@ -87,17 +87,22 @@ pub fn needs_data(target: &Target) -> bool {
 }
 
 impl Master {
-    /// The members that a target matches, by id. It blocks.
+    /// The minions that a target matches, by id. Of those below syndics we have no pillar, so a
+    /// target that needs it matches none. It blocks.
     pub fn matching(&self, target: &Target) -> Result<Vec<Arc<Member>>> {
         if let Some(ids) = target.ids() {
-            return Ok(ids.into_iter().filter_map(|id| self.roster.get(id)).collect());
+            return Ok(ids.into_iter().filter_map(|id| self.minion(id)).collect());
         }
         if needs_data(target) {
             self.reload_forgotten_data()?;
         }
-        let mut members = self.roster.all();
-        members.retain(|member| member.matches(target));
+        let mut members = self.minions();
+        members.retain(|member| self.is_matched(member, target));
         Ok(members)
+    }
+
+    pub fn is_matched(&self, minion: &Member, target: &Target) -> bool {
+        minion.matches(target) && !(target.needs_pillar() && self.syndic_of(&minion.id).is_some())
     }
 
     /// Runners clear cached data from their own processes.

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::{Mutex, MutexGuard};
 use proto::MinionId;
 use proto::native::Role;
-use tokio::sync::broadcast;
+use tokio::sync::{Notify, broadcast};
 
 use super::{Member, Movement, Roster};
 use crate::native::Line;
@@ -24,13 +24,22 @@ pub struct Presence {
     door: Mutex<()>,
     native_minions: AtomicUsize,
     native_syndics: Mutex<Vec<Arc<Line>>>,
+    /// Told when one of them comes or goes.
+    pub syndic_moved: Notify,
 }
 
 impl Default for Presence {
     fn default() -> Self {
         let (subscribers, door, native_minions, native_syndics) = Default::default();
         let movements = broadcast::Sender::new(MOVEMENTS);
-        Self { subscribers, movements, door, native_minions, native_syndics }
+        Self {
+            subscribers,
+            movements,
+            door,
+            native_minions,
+            native_syndics,
+            syndic_moved: Notify::new(),
+        }
     }
 }
 
@@ -43,7 +52,6 @@ pub struct Attendance<'a> {
 impl Presence {
     /// Each arrival and departure of a native minion from now on. A listener that is told that it
     /// has lagged should look at the whereabouts of all.
-    #[allow(dead_code)]
     pub fn changes(&self) -> broadcast::Receiver<Movement> {
         self.movements.subscribe()
     }
@@ -56,7 +64,8 @@ impl Presence {
     /// Call it once `line` has its seat.
     pub fn arrive(&self, id: &MinionId, line: &Arc<Line>) {
         if line.intent.role == Role::Syndic {
-            return self.native_syndics.lock().push(line.clone());
+            self.native_syndics.lock().push(line.clone());
+            return self.syndic_moved.notify_one();
         }
         self.native_minions.fetch_add(1, Ordering::Relaxed);
         // It fails if nobody listens.
@@ -66,7 +75,8 @@ impl Presence {
     /// Call it once `line` has lost its seat.
     pub fn depart(&self, id: &MinionId, line: &Arc<Line>) {
         if line.intent.role == Role::Syndic {
-            return self.native_syndics.lock().retain(|other| !Arc::ptr_eq(other, line));
+            self.native_syndics.lock().retain(|other| !Arc::ptr_eq(other, line));
+            return self.syndic_moved.notify_one();
         }
         self.native_minions.fetch_sub(1, Ordering::Relaxed);
         let _ = self.movements.send(Movement { id: id.clone(), arrived: false });

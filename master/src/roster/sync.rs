@@ -104,10 +104,14 @@ fn reload(master: &Master, id: &MinionId) -> bool {
     if known.as_ref().map(|member| &member.key) == key.as_ref() {
         return false;
     }
+    let was_held = master.syndic_of(id).is_some();
     match key.map(|key| enrol(master, id, key)) {
         Some(member) => roster.members.write().insert(id.clone(), member),
         None => roster.members.write().remove(id),
     };
+    if let Err(error) = master.follow_key(id, known.is_some(), was_held) {
+        tracing::error!("Cannot note what the key of {id} means for the syndics: {error}");
+    }
     let Some(known) = known else { return false };
     known.lines.revoke();
     marks::clear(&master.config, id);

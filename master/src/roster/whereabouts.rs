@@ -1,8 +1,5 @@
 //! What the master knows of where one minion is.
 
-// Nothing reads these until native mode does.
-#![allow(dead_code)]
-
 use std::time::SystemTime;
 
 use proto::MinionId;
@@ -32,6 +29,9 @@ pub struct Movement {
 impl Master {
     /// It never blocks.
     pub fn whereabouts(&self, member: &Member) -> Whereabouts {
+        if let Some(below) = self.whereabouts_below(&member.id) {
+            return below;
+        }
         let seat = member.lines.seat(Role::Minion);
         match seat.holder {
             Some(_) => Whereabouts::Connected { native: true },

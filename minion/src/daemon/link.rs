@@ -190,7 +190,6 @@ impl Link {
     }
 
     /// Asks now, beside the queue, and returns the master's answer.
-    #[allow(dead_code)]
     pub async fn ask(&self, request: &Request, patience: Duration) -> Result<Value, Denial> {
         match self.session().ok_or(Error::Closed)? {
             Session::Salt(admission) => {

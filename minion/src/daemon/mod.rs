@@ -10,6 +10,7 @@ mod receipts;
 mod resend;
 mod routines;
 mod subscription;
+mod upper;
 mod workers;
 
 use std::collections::VecDeque;
@@ -34,6 +35,7 @@ use self::link::Link;
 use self::resend::Resending;
 use self::routines::Routines;
 use self::subscription::Subscription;
+pub use self::upper::{Heard, Hearing, Upper, Uppers};
 use crate::identity::Identity;
 use crate::restrict::restricted;
 use crate::{local, masters};

@@ -81,6 +81,9 @@ impl Uplink for Channel {
             form: Some("clean".into()),
             no_parse: Vec::new(),
         })?;
+        if let Some(warning) = published.get("warning") {
+            tracing::warn!("'{}' was published in part. {warning}", job.fun);
+        }
         let has_jid = published.get("jid").is_some_and(Value::is_truthy);
         has_jid.then(|| self.gather(&published, job.timeout)).transpose()
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use value::{Map, Value, map};
 
 use super::fields::{field, into_map, put, take};
-use super::{unpack, wrap_clear};
+use super::{Tiers, unpack, wrap_clear};
 use crate::zmtp::Client;
 use crate::{Error, Jid, Result};
 
@@ -80,6 +80,11 @@ pub enum ClearRequest {
     GetToken {
         token: String,
     },
+    /// For the syndic on this host: what has changed among the minions since `cursor`.
+    Census {
+        cursor: Value,
+        credentials: Credentials,
+    },
     /// Answered with its own load.
     Ping {
         load: Map,
@@ -92,6 +97,7 @@ pub enum PublishReply {
         jid: Jid,
         minions: Vec<String>,
         missing: Vec<String>,
+        tiers: Tiers,
     },
     NoMatch {
         error: String,
@@ -159,6 +165,9 @@ impl ClearRequest {
             (Some("wheel"), credentials) => {
                 Self::Wheel { fun: take(&mut load, "fun")?, load, credentials }
             }
+            (Some("census"), credentials) => {
+                Self::Census { cursor: take(&mut load, "cursor")?, credentials }
+            }
             (Some("mk_token"), credentials) => Self::MakeToken { load, credentials },
             (Some("get_token"), Credentials::Token(token)) => Self::GetToken { token },
             _ => return Ok(None),
@@ -189,6 +198,9 @@ impl ClearRequest {
             }
             Self::MakeToken { load, credentials } => {
                 join(map! { "cmd" => "mk_token" }, load, credentials)
+            }
+            Self::Census { cursor, credentials } => {
+                join(map! { "cmd" => "census", "cursor" => cursor }, &Map::new(), credentials)
             }
             Self::GetToken { token } => map! { "cmd" => "get_token", "token" => token },
             Self::Ping { load } => join(map! { "cmd" => "ping" }, load, &Credentials::None),
@@ -265,14 +277,17 @@ impl PublishReply {
                 jid,
                 minions: field(&load, "minions")?,
                 missing: field(&load, "missing")?,
+                tiers: Tiers::parse(&load)?,
             },
         })
     }
 
     pub fn to_value(&self) -> Value {
         let load = match self {
-            Self::Published { jid, minions, missing } => {
-                map! { "jid" => jid, "minions" => &minions[..], "missing" => &missing[..] }
+            Self::Published { jid, minions, missing, tiers } => {
+                let load =
+                    map! { "jid" => jid, "minions" => &minions[..], "missing" => &missing[..] };
+                load.into_iter().chain(tiers.to_fields()).collect()
             }
             Self::NoMatch { error } => {
                 map! { "jid" => (), "minions" => value::list![], "error" => error }

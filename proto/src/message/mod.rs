@@ -9,6 +9,7 @@ mod publish;
 mod request;
 mod sealed;
 mod sign_in;
+mod syndic;
 #[cfg(test)]
 mod tests;
 
@@ -23,6 +24,7 @@ pub use publish::{Job, Publication};
 pub use request::{EventBatch, Request, Return};
 pub use sealed::{Opened, Outgoing, Sealed, Session};
 pub use sign_in::{Answer, Grant, Granted, PublishKey, Refusal, SignIn, SignInReply};
+pub use syndic::{CENSUS_CHANGED, Errand, FROM_ABOVE, SYNDIC_SOCKET, Tiers, Unanswered};
 use value::{Value, msgpack};
 
 use crate::{Error, Result};

@@ -139,6 +139,10 @@ requests! {
     RevokeAuth = "revoke_auth" { preserve_minion_cache: bool }
     RegisterResources = "_register_resources" { resources: Value, resource_grains: Value }
     SyndicReturn = "_syndic_return" { load: Value }
+    /// One page of the lower master's account of its minions.
+    SyndicCensus = "_syndic_census" { page: Map }
+    /// An [`Errand`](super::Errand).
+    SyndicErrand = "_syndic_errand" { errand: Map }
 }
 
 /// A job's result. For a compound job, `value`, `retcode` and `success` hold one for each function.

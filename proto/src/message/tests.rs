@@ -166,7 +166,12 @@ fn credentials_leave_a_clear_request_when_it_is_read() {
 #[test]
 fn publish_replies_come_back_as_they_went() {
     for reply in [
-        PublishReply::Published { jid: Jid::now(), minions: vec!["a".into()], missing: vec![] },
+        PublishReply::Published {
+            jid: Jid::now(),
+            minions: vec!["a".into()],
+            missing: vec![],
+            tiers: Tiers { awaited: vec!["s".into()], ..Tiers::default() },
+        },
         PublishReply::NoMatch { error: "none".into() },
         PublishReply::Refused { name: "AuthorizationError".into(), message: "no".into() },
     ] {
