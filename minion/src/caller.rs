@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use api::{Ctx, Result, Services};
 use config::Config;
-use proto::message::{Job, Request, Return};
+use proto::message::{Job, Request, Return, why_not_stored};
 use value::{Map, Value};
 
 use crate::identity::Identity;
@@ -95,11 +95,14 @@ impl Running<'_> {
         };
         let config = self.cx.config();
         cache_return(config, &self.job.jid, &ret);
-        if let Some(channel) = self.caller.channel.as_ref().filter(|_| tell_master)
-            && let Err(failure) =
-                channel.ask_once(&Request::Return(ret), config.link.request_channel_timeout)
-        {
-            tracing::error!("The master has not recorded this call. {failure}");
+        let Some(channel) = self.caller.channel.as_ref().filter(|_| tell_master) else { return };
+        let trouble =
+            match channel.ask_once(&Request::Return(ret), config.link.request_channel_timeout) {
+                Ok(reply) => why_not_stored(&reply).map(String::from),
+                Err(failure) => Some(failure.to_string()),
+            };
+        if let Some(trouble) = trouble {
+            tracing::error!("The master has not recorded this call. {trouble}");
         }
     }
 }

@@ -25,6 +25,8 @@ from .lossy import DOWN, Relay
 
 RAN = ROOT / "ran"
 STATES = {
+    "orch.sls": "all: {salt.state: [{tgt: '*'}, {sls: nothing}]}",
+    "nothing.sls": "nothing: test.nop",
     "slow.sls": f"""
         first: test.succeed_with_changes
         second: test.fail_without_changes
@@ -163,10 +165,15 @@ def stop(site: Site, minion: Minion) -> None:
 def absence(site: Site) -> None:
     step("a minion that is away is named in every mode, and never waited for")
     stop(site, site.minions["web2"])
-    for mode in ([], ["--static"], ["--batch=1"], ["--async"], ["--async", "--batch=1"]):
-        printed = site.master.salt("-t3600", *mode, "*", "test.ping", code=1)
-        printed.says("web2", "[Not connected] since 20", "The job was not run.")
-    site.master.salt_cp("-t3600", "*", RAN, ROOT / "copy", code=1)
+    for mode in ([], ["--batch=1"], ["--subset=2"]):
+        for way in ([], ["--static"], ["--async"]):
+            printed = site.master.salt("-t3600", *mode, *way, "*", "test.ping", code=1)
+            printed.says("web2", "[Not connected] since 20", "The job was not run.")
+    site.master.salt("-t3600", "--subset=1", "*", "test.ping")
+    site.master.salt("--async", "-L", "web1,nobody", "test.ping", code=1).says("Minion nobody: ")
+    site.master.salt_cp("-t3600", "*", RAN, ROOT / "copy", code=1).says("[Not connected]")
+    steps = site.master.salt_run("-t3600", "state.orchestrate", "orch", code=1)
+    steps.says("Run failed on minions: web2")
 
 
 def keeping(site: Site) -> None:

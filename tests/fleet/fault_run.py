@@ -57,7 +57,7 @@ class FaultRun:
         flags += choose.choices([[], ["--deliver-within=1h"], ["--deliver-within=1s"]], [7, 2, 1])[
             0
         ]
-        seconds = choose.choice([0, 0, 0.2, 0.6])
+        seconds = choose.choice([0, 0, 0.3, 1.5])
         self.jobs.append(Job(len(self.jobs), sorted({first, *others}), flags, seconds))
         return self.jobs[-1]
 

@@ -138,7 +138,7 @@ class Havoc:
         with self.site.disk_filled():
             while self.refusals() == before and time.monotonic() < deadline:
                 time.sleep(0.05)
-            self.linger()
+            time.sleep(1)  # in which jobs that began before will end
 
     def restart_minions(self, with_jobs: bool) -> None:
         minions = [self.site.minions[name] for name in self.victims]

@@ -152,12 +152,12 @@ impl Fleet for Client {
     }
 
     fn send(&self, order: &Order) -> Result<Option<String>> {
-        let Some(order) = follow::narrowed(self, order)? else { return Ok(None) };
+        let Some(order) = follow::narrowed(self, order, &mut drop)? else { return Ok(None) };
         Ok(self.publish(&order)?.map(|sent| sent.jid))
     }
 
     fn run(&self, order: &Order, report: &mut dyn FnMut(Progress)) -> Result<()> {
-        let Some(order) = follow::narrowed(self, order)? else { return Ok(()) };
+        let Some(order) = follow::narrowed(self, order, report)? else { return Ok(()) };
         Follower::new(self, order, report)?.run()
     }
 

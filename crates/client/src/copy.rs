@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use api::{Args, Context, Fleet, Order, Result, bail};
+use api::{Args, Context, Fleet, Gathered, Order, Result, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
@@ -44,6 +44,7 @@ pub fn whole(
     }
     let arg = Args::new().with("files", files).with("dest", destination).to_wire();
     let gathered = fleet.gather(&Order { fun: "cp.recv".into(), arg, ..target })?;
+    explain_silence(&gathered);
     let mut results: Map =
         gathered.answers.into_iter().map(|(minion, it)| (minion, it.value)).collect();
     results.extend(gathered.absent.into_iter().map(|minion| (minion, false)));
@@ -71,6 +72,13 @@ pub fn in_pieces(
         )?;
     }
     Ok(sender.copied)
+}
+
+/// The results can only say `False`.
+fn explain_silence(gathered: &Gathered) {
+    for (minion, fate) in gathered.fates.iter().filter(|(_, fate)| !fate.comment.is_empty()) {
+        tracing::warn!("Minion {minion}: {fate}");
+    }
 }
 
 struct Sender<'a> {
@@ -131,6 +139,7 @@ impl Sender<'_> {
             arg,
             ..self.target.clone()
         })?;
+        explain_silence(&gathered);
         (self.target.tgt, self.target.tgt_type) =
             (gathered.answers.keys().collect(), "list".into());
         let answers = gathered.answers.into_iter().map(|(minion, answer)| (minion, answer.value));

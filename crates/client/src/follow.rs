@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
-use api::{Answer, Args, Batch, Fate, Fleet, Order, Progress, Result, Status};
+use api::{Answer, Args, Batch, Fate, Fleet, Gathered, Order, Progress, Result, Status};
 use proto::event::Event;
 use proto::message::DELIVER_WITHIN;
 use value::{Map, Value};
@@ -22,14 +22,19 @@ const UNDELIVERED: &str = "/undelivered";
 /// read before any minion is called silent.
 const LAST_LOOK: Duration = Duration::from_millis(20);
 
-/// The order with its subset chosen, or `None` if no minion that answers has the function.
-pub fn narrowed(client: &Client, order: &Order) -> Result<Option<Order>> {
+/// The order with its subset chosen, or `None` if no minion that answers has the function. Silent
+/// minions are reported only if the subset falls short.
+pub fn narrowed(client: &Client, order: &Order, report: &mut dyn FnMut(Progress)) -> Result<Option<Order>> {
     let Some(count) = order.subset else { return Ok(Some(order.clone())) };
     let functions = order.fun.as_list().unwrap_or(std::slice::from_ref(&order.fun));
     let args = Args { positional: functions.to_vec(), ..Args::new() };
-    let mut answers = client.gather(&question(order, "sys.list_functions", &args))?.answers;
+    let Gathered { mut answers, fates, .. } =
+        client.gather(&question(order, "sys.list_functions", &args))?;
     let is_able = |known: &[Value]| functions.iter().all(|function| known.contains(function));
     answers.retain(|_, answer| answer.value.as_list().is_some_and(is_able));
+    if answers.len() < count {
+        fates.into_iter().for_each(|(minion, fate)| report(Progress::Unreachable { minion, fate }));
+    }
     let chosen = fastrand::choose_multiple(answers.into_keys(), count.min(1 << 20));
     Ok((!chosen.is_empty()).then(|| Order { subset: None, ..to_list(order, &chosen) }))
 }
@@ -49,7 +54,7 @@ fn to_list(order: &Order, minions: &[String]) -> Order {
 }
 
 /// For a minion that the master has left out of a job.
-fn left_out(order: &Order) -> Fate {
+pub fn left_out(order: &Order) -> Fate {
     let why = match order.tgt_type == "list" || order.batch.is_some() {
         true => "no accepted minion has this name",
         false => "the master lacks the grains or pillar by which to judge the target",

@@ -9,6 +9,7 @@ mod client;
 pub mod copy;
 mod fates;
 mod follow;
+mod launch;
 pub mod login;
 mod lookout;
 mod publish;

@@ -98,20 +98,21 @@ fn preview(config: &Arc<Config>, order: &Order) -> Result<Vec<String>> {
 }
 
 fn detach(client: &Client, order: &Order) -> Result<ExitCode> {
-    let Some(jid) = client.send(order)? else { return Ok(no_match()) };
-    say(&format!("Executed command with job ID: {jid}"));
-    // The job is out, so not hearing more of it is no failure.
-    let fates = client.fates(&jid).inspect_err(|error| tracing::warn!("{error}"));
-    let mut code = ExitCode::SUCCESS;
-    for (minion, fate) in fates.unwrap_or_default() {
-        if matches!(fate.status, Status::NotRun | Status::Kept) {
+    let mut left_out = false;
+    let jid = client.launch(order, &mut |progress| match progress {
+        Progress::Unreachable { minion, fate } => {
+            left_out = true;
+            eprintln!("{}", report::unreachable(&minion, &fate));
+        }
+        Progress::Silent { minion, fate, .. } => {
+            left_out |= fate.status == Status::NotRun;
             eprintln!("Minion {minion}: {fate}");
         }
-        if fate.status == Status::NotRun {
-            code = ExitCode::FAILURE;
-        }
-    }
-    Ok(code)
+        _ => {}
+    })?;
+    let Some(jid) = jid else { return Ok(if left_out { no_return() } else { no_match() }) };
+    say(&format!("Executed command with job ID: {jid}"));
+    Ok(u8::from(left_out).into())
 }
 
 /// Someone has to start the later minions, so this process goes on in the background.
