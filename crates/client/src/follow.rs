@@ -24,7 +24,11 @@ const LAST_LOOK: Duration = Duration::from_millis(20);
 
 /// The order with its subset chosen, or `None` if no minion that answers has the function. Silent
 /// minions are reported only if the subset falls short.
-pub fn narrowed(client: &Client, order: &Order, report: &mut dyn FnMut(Progress)) -> Result<Option<Order>> {
+pub fn narrowed(
+    client: &Client,
+    order: &Order,
+    report: &mut dyn FnMut(Progress),
+) -> Result<Option<Order>> {
     let Some(count) = order.subset else { return Ok(Some(order.clone())) };
     let functions = order.fun.as_list().unwrap_or(std::slice::from_ref(&order.fun));
     let args = Args { positional: functions.to_vec(), ..Args::new() };

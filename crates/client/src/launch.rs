@@ -7,7 +7,11 @@ use crate::{Client, follow};
 impl Client {
     /// Like [`Fleet::send`](api::Fleet::send), but it reports the minions that are left out, and
     /// those for which the job is kept.
-    pub fn launch(&self, order: &Order, report: &mut dyn FnMut(Progress)) -> Result<Option<String>> {
+    pub fn launch(
+        &self,
+        order: &Order,
+        report: &mut dyn FnMut(Progress),
+    ) -> Result<Option<String>> {
         let Some(order) = follow::narrowed(self, order, report)? else { return Ok(None) };
         let Some(sent) = self.publish(&order)? else { return Ok(None) };
         // The job is out, so not hearing more of it is no failure.
