@@ -6,7 +6,7 @@ use std::sync::Arc;
 use api::{Args, Kind, Location, Lookup, Probe, Signature};
 use indexmap::IndexMap;
 use pattern::glob;
-use value::{Map, Value, map};
+use value::{Map, Value};
 
 use crate::high::{Block, Declaration};
 use crate::origin::Origin;
@@ -14,6 +14,8 @@ use crate::{High, Problems, keywords};
 
 /// Salt's modules in which `watch` does more than `require`.
 const WATCHING_MODULES: &[&str] = &["cmd", "event", "module", "mount", "pkg", "service", "test"];
+/// How many keys a chunk usually has besides its arguments.
+const OWN_KEYS: usize = 5;
 
 #[derive(Clone)]
 pub struct Chunk {
@@ -51,7 +53,10 @@ impl Chunk {
 
     /// The key of its result.
     pub fn tag(&self) -> String {
-        format!("{}_|-{}_|-{}_|-{}", self.module, self.id, self.name(), self.function)
+        match self.name().as_str() {
+            Some(name) => [&self.module, &self.id, name, &self.function].join("_|-"),
+            None => format!("{}_|-{}_|-{}_|-{}", self.module, self.id, self.name(), self.function),
+        }
     }
 
     pub fn flag(&self, name: &str) -> Option<bool> {
@@ -87,7 +92,8 @@ pub fn can_watch(cx: &Probe, module: &str) -> bool {
 
 /// Opens `names`, and gives the chunks in the order of their declarations.
 pub fn expand(cx: &Probe, high: &High, problems: &mut Problems) -> Vec<Chunk> {
-    let mut by_tag = IndexMap::with_capacity(high.declarations.len());
+    let hasher = foldhash::fast::RandomState::default();
+    let mut by_tag = IndexMap::with_capacity_and_hasher(high.declarations.len(), hasher);
     for (id, declaration) in &high.declarations {
         for block in &declaration.blocks {
             let Some((chunk, names)) = from_block(id, declaration, block) else { continue };
@@ -105,7 +111,8 @@ pub fn expand(cx: &Probe, high: &High, problems: &mut Problems) -> Vec<Chunk> {
 
 fn from_block(id: &Arc<str>, from: &Declaration, block: &Block) -> Option<(Chunk, Vec<Value>)> {
     let function: Arc<str> = block.arguments.iter().rev().find_map(Value::as_str)?.into();
-    let mut low = map! { "state" => block.module.clone(), "name" => id.clone() };
+    let mut low = Map::with_capacity(block.arguments.len() + OWN_KEYS);
+    low.extend([("state", block.module.clone()), ("name", id.clone())]);
     low.extend(from.provenance());
     low.insert("__id__", id.clone());
     let mut names = Vec::new();

@@ -9,12 +9,12 @@ use value::Value;
 #[derive(Clone, Default)]
 pub struct Place {
     source: Option<Arc<dyn Locate>>,
-    path: Vec<Value>,
+    path: Arc<[Value]>,
 }
 
 impl Place {
     pub fn top_of(source: Option<Arc<dyn Locate>>) -> Self {
-        Self { source, path: Vec::new() }
+        Self { source, path: Arc::default() }
     }
 
     /// The place of a map's key or a list's item.

@@ -30,7 +30,9 @@ struct Loader<'a> {
 /// Loads the SLS names and globs in `matches`.
 pub fn load(cx: &Probe, matches: &Matches, problems: &mut Problems) -> Result<High> {
     let mut loader = Loader::new(cx, problems);
+    cx.files().doubt();
     for (saltenv, names) in matches {
+        SlsFile::expect(cx.files(), saltenv, names.iter().cloned());
         for name in names {
             loader.load_matching(name, saltenv, None)?;
         }
@@ -111,6 +113,9 @@ impl<'a> Loader<'a> {
         if own.end > MAX_IDS {
             api::bail!("The run has more than {MAX_IDS} IDs once SLS '{name}' is loaded");
         }
+        let is_init = template.name.ends_with("/init.sls");
+        let included = includes.iter().filter_map(|it| absolute(it.as_str()?, name, is_init));
+        SlsFile::expect(self.cx.files(), template.saltenv, included);
         self.including.push(name.into());
         for (index, include) in includes.iter().enumerate() {
             self.include(name, template, include, &place.child("include").child(index))?;

@@ -25,11 +25,16 @@ impl SlsFile {
 
     /// Reads `a/b.sls`, or else `a/b/init.sls`, for the name `a.b`.
     pub fn find(files: &dyn Files, saltenv: &str, sls: &str) -> Result<Option<Self>> {
-        let stem = sls.replace('.', "/");
-        match Self::read(files, saltenv, &format!("{stem}.sls"))? {
-            None => Self::read(files, saltenv, &format!("{stem}/init.sls")),
+        let [plain, init] = paths_of(sls);
+        match Self::read(files, saltenv, &plain)? {
+            None => Self::read(files, saltenv, &init),
             found => Ok(found),
         }
+    }
+
+    /// Tells the file server that these names are about to be found.
+    pub fn expect(files: &dyn Files, saltenv: &str, names: impl Iterator<Item = String>) {
+        files.expect(&mut names.flat_map(|name| paths_of(&name)).map(|path| (saltenv, path)));
     }
 
     pub fn is_init(&self) -> bool {
@@ -40,6 +45,11 @@ impl SlsFile {
         let Self { name, path, source } = self;
         Template { source, name, path: Some(path), saltenv, sls, ..Template::default() }
     }
+}
+
+fn paths_of(sls: &str) -> [String; 2] {
+    let stem = sls.replace('.', "/");
+    [format!("{stem}.sls"), format!("{stem}/init.sls")]
 }
 
 /// The SLS names of each environment, which is listed only once something needs that.

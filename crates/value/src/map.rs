@@ -74,6 +74,10 @@ impl Map {
         Some(&self.pairs()[self.position(key)?].1)
     }
 
+    pub fn get_key_value(&self, key: &(impl Key + ?Sized)) -> Option<(&Value, &Value)> {
+        self.get_index(self.position(key)?)
+    }
+
     /// The entry under `key`, if it is text.
     pub fn get_str(&self, key: &(impl Key + ?Sized)) -> Option<&str> {
         self.get(key)?.as_str()

@@ -18,6 +18,9 @@ use proto::message::Request;
 use value::{Map, Value, list, map};
 
 const REMEMBERED_HASHES: usize = 100_000;
+/// How many files one request may have hashed, and the size of each.
+const MOST_HASHES: usize = 512;
+const LARGEST_IN_BATCH: u64 = 256 << 10;
 /// File times are coarse, so a file that has only just changed may change again unnoticed.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
@@ -60,6 +63,9 @@ impl FileService {
             }
             Request::FileFind { path, saltenv } => describe(self.find(path, saltenv)).into(),
             Request::FileHash { path, saltenv } => self.hash(self.find(path, saltenv).as_ref())?,
+            Request::FileHashes { paths, saltenv } => {
+                paths.iter().take(MOST_HASHES).map(|path| self.cheap_hash(path, saltenv)).collect()
+            }
             Request::FileHashAndStat { path, saltenv } => {
                 let found = self.find(path, saltenv);
                 list![self.hash(found.as_ref())?, found.map(|it| stat(&it.metadata))]
@@ -91,6 +97,14 @@ impl FileService {
     fn hash(&self, found: Option<&Found>) -> Result<Value> {
         let Some(found) = found else { return Ok("".into()) };
         Ok(map! { "hsum" => self.digest(found)?, "hash_type" => self.hash_type.name() }.into())
+    }
+
+    /// `None` has the minion ask for this file alone, should its run come to need it.
+    fn cheap_hash(&self, path: &str, saltenv: &str) -> Option<Value> {
+        match self.find(path, saltenv) {
+            Some(found) if found.metadata.len() > LARGEST_IN_BATCH => None,
+            found => self.hash(found.as_ref()).ok(),
+        }
     }
 
     fn digest(&self, found: &Found) -> Result<String> {

@@ -4,27 +4,27 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use api::{Context, Fetched, Files, Listing, Result, bail};
 use digest::HashType;
 use fileserver::RelativePath;
+use parking_lot::Mutex;
 use proto::message::Request;
 use sys::atomic::Staged;
 use value::{Map, Value};
 
 use super::Channel;
+use super::read_ahead::{Digest, ReadAhead, Source};
 use crate::cache;
 
 const FOLDER: &str = "files";
 /// A file that is being edited on the master gets this many chances to arrive whole.
 const DOWNLOAD_TRIES: usize = 3;
 
-pub struct RemoteFiles(pub Arc<Channel>);
-
-/// A file as the master knows it.
-struct Source {
-    saltenv: String,
-    path: String,
+pub struct RemoteFiles {
+    channel: Arc<Channel>,
+    ahead: Mutex<ReadAhead>,
 }
 
 impl Source {
@@ -37,8 +37,12 @@ impl Source {
 }
 
 impl RemoteFiles {
+    pub fn new(channel: Arc<Channel>) -> Self {
+        Self { channel, ahead: Mutex::default() }
+    }
+
     fn names(&self, request: &Request, prefix: &str) -> Result<Vec<String>> {
-        let reply = self.0.ask(request)?;
+        let reply = self.channel.ask(request)?;
         let names = reply.as_list().context(|| "The master sent no list of files; see its log")?;
         let names = names.iter().filter_map(Value::as_str).filter(|name| name.starts_with(prefix));
         let mut names: Vec<String> = names.map(Into::into).collect();
@@ -46,15 +50,35 @@ impl RemoteFiles {
         Ok(names)
     }
 
-    /// `None` when the master has no such file.
-    fn hash(&self, source: &Source) -> Result<Option<(HashType, String)>> {
-        let Source { saltenv, path } = source;
+    fn hash(&self, source: &Source) -> Result<Digest> {
+        let (mut ahead, now) = (self.ahead.lock(), Instant::now());
+        // Salt's master would log an error for a question about several files.
+        if ahead.recall(source, now).is_none() && self.channel.is_native() {
+            self.ask_ahead(&mut ahead, source, now)?;
+        }
+        if let Some(digest) = ahead.recall(source, now) {
+            return Ok(digest.clone());
+        }
+        let Source { saltenv, path } = source.clone();
+        let digest = read_digest(&self.channel.ask(&Request::FileHash { path, saltenv })?)?;
+        ahead.remember(source.clone(), digest.clone(), now);
+        Ok(digest)
+    }
+
+    fn ask_ahead(&self, ahead: &mut ReadAhead, source: &Source, now: Instant) -> Result<()> {
+        let mut sources = ahead.followers(source, now);
+        if sources.is_empty() {
+            return Ok(());
+        }
+        sources.push(source.clone());
+        let paths = sources.iter().map(|it| it.path.clone()).collect();
         let reply =
-            self.0.ask(&Request::FileHash { path: path.clone(), saltenv: saltenv.clone() })?;
-        let (Some(hash_type), Some(sum)) = (reply.get("hash_type"), reply.get("hsum")) else {
-            return Ok(None);
-        };
-        Ok(Some((hash_type.to()?, sum.to()?)))
+            self.channel.ask(&Request::FileHashes { paths, saltenv: source.saltenv.clone() })?;
+        let answers = sources.into_iter().zip(reply.as_list().unwrap_or_default());
+        for (source, answer) in answers.filter(|(_, answer)| !answer.is_null()) {
+            ahead.remember(source, read_digest(answer)?, now);
+        }
+        Ok(())
     }
 
     /// Replaces `cached`, unless what arrives does not have the expected digest.
@@ -70,7 +94,7 @@ impl RemoteFiles {
         loop {
             let (path, saltenv) = (source.path.clone(), source.saltenv.clone());
             let reply =
-                self.0.ask(&Request::ServeFile { path, saltenv, loc: received, gzip: None })?;
+                self.channel.ask(&Request::ServeFile { path, saltenv, loc: received, gzip: None })?;
             let chunk = reply.get("data").and_then(Value::as_bytes).unwrap_or_default();
             staged.file().write_all(chunk)?;
             hasher.update(chunk);
@@ -93,7 +117,7 @@ impl RemoteFiles {
 
 impl Files for RemoteFiles {
     fn envs(&self) -> Result<Vec<String>> {
-        self.0.ask(&Request::FileEnvs {})?.to().context(|| "The master's list of environments")
+        self.channel.ask(&Request::FileEnvs {})?.to().context(|| "The master's list of environments")
     }
 
     fn list_files(&self, saltenv: &str, prefix: &str) -> Result<Vec<String>> {
@@ -106,7 +130,7 @@ impl Files for RemoteFiles {
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
         let (env, start) = (|| saltenv.to_string(), || Some(prefix.to_string()));
         let links: Map =
-            self.0.ask(&Request::SymlinkList { saltenv: env(), prefix: start() })?.to()?;
+            self.channel.ask(&Request::SymlinkList { saltenv: env(), prefix: start() })?.to()?;
         let links = links.iter().map(|(link, target)| (link.to_string(), target.to_string()));
         let mut symlinks: Vec<_> = links.filter(|(link, _)| link.starts_with(prefix)).collect();
         symlinks.sort_unstable();
@@ -126,13 +150,13 @@ impl Files for RemoteFiles {
             return Ok(None);
         };
         // The place comes from our own request, never from the master's reply.
-        let root = self.0.config().common.cachedir.join(FOLDER);
+        let root = self.channel.config().common.cachedir.join(FOLDER);
         let cached = relative.under(&env_folder.under(&root));
         let source = Source::new(saltenv, &relative);
         for _ in 0..DOWNLOAD_TRIES {
             let Some((hash_type, sum)) = self.hash(&source)? else { return Ok(None) };
             let download = || {
-                cache::private_folder(self.0.config(), FOLDER)?;
+                cache::private_folder(self.channel.config(), FOLDER)?;
                 make_room(&root, &cached)?;
                 self.download(&source, &cached, hash_type, &sum)
             };
@@ -142,6 +166,7 @@ impl Files for RemoteFiles {
             {
                 return Ok(Some(Fetched { path: cached }));
             }
+            self.doubt();
         }
         bail!(
             "What the master sends for salt://{path} does not match the digest that it gives for it"
@@ -151,10 +176,28 @@ impl Files for RemoteFiles {
     fn mode(&self, saltenv: &str, path: &str) -> Result<Option<u32>> {
         let Some(relative) = RelativePath::new(path) else { return Ok(None) };
         let Source { saltenv, path } = Source::new(saltenv, &relative);
-        let found = self.0.ask(&Request::FileFind { path, saltenv })?;
+        let found = self.channel.ask(&Request::FileFind { path, saltenv })?;
         let mode = found.get("stat").and_then(|stat| stat.as_list()?.first()?.to::<u32>().ok());
         Ok(mode.map(|mode| mode & 0o7777))
     }
+
+    fn expect(&self, files: &mut dyn Iterator<Item = (&str, String)>) {
+        let source = |(saltenv, path): (&str, String)| {
+            Some(Source::new(saltenv, &RelativePath::new(&path)?))
+        };
+        self.ahead.lock().expect(files.filter_map(source));
+    }
+
+    fn doubt(&self) {
+        self.ahead.lock().doubt();
+    }
+}
+
+fn read_digest(reply: &Value) -> Result<Digest> {
+    let (Some(hash_type), Some(sum)) = (reply.get("hash_type"), reply.get("hsum")) else {
+        return Ok(None);
+    };
+    Ok(Some((hash_type.to()?, sum.to()?)))
 }
 
 /// What was a file on the master may be a folder now, and the other way round.

@@ -3,6 +3,7 @@
 mod channel;
 mod files;
 mod pillar;
+mod read_ahead;
 mod uplink;
 
 use std::sync::Arc;
@@ -16,7 +17,7 @@ impl Channel {
     pub fn plug_into(self: &Arc<Self>, services: &mut Services) {
         services.uplink = Some(self.clone());
         if self.config().minion.file_client != "local" {
-            services.files = Arc::new(files::RemoteFiles(self.clone()));
+            services.files = Arc::new(files::RemoteFiles::new(self.clone()));
             services.pillar = Arc::new(RemotePillar { channel: self.clone(), clean_cache: false });
         }
     }

@@ -39,7 +39,7 @@ pub struct Node {
     pub needs: Vec<(NodeId, Requisite)>,
     pub remotes: Vec<(RemoteId, Requisite)>,
     /// Each with the kinds of edge that lead to it.
-    pub(crate) dependents: IndexMap<NodeId, Vec<Requisite>>,
+    pub(crate) dependents: IndexMap<NodeId, Vec<Requisite>, foldhash::fast::RandomState>,
 }
 
 impl Node {
@@ -49,7 +49,7 @@ impl Node {
             is_preview,
             needs: Vec::new(),
             remotes: Vec::new(),
-            dependents: IndexMap::new(),
+            dependents: IndexMap::default(),
         }
     }
 }

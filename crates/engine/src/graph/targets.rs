@@ -1,8 +1,7 @@
 //! Finds the chunks that a requisite names.
 
-use std::collections::HashMap;
-
 use api::Diagnostic;
+use foldhash::{HashMap, HashMapExt};
 use pattern::glob;
 use value::Value;
 

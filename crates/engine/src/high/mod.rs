@@ -18,7 +18,7 @@ pub(crate) use parse::Sls;
 
 #[derive(Clone, Default)]
 pub struct High {
-    pub(crate) declarations: IndexMap<Arc<str>, Declaration>,
+    pub(crate) declarations: IndexMap<Arc<str>, Declaration, foldhash::fast::RandomState>,
     /// What `extend` asks for, until it is applied.
     extensions: Vec<(Arc<str>, Declaration)>,
     /// What `exclude` asks for, until it is applied.

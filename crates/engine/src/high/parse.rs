@@ -1,5 +1,6 @@
 //! Reads one rendered SLS file into declarations.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use value::{Map, Value};
@@ -137,8 +138,8 @@ impl Parser<'_> {
         // Salt puts `module:` blocks before `module.function:` ones, and that is their run order.
         for dotted in [false, true] {
             for (key, value) in body {
-                let name = key.to_string();
-                match name.as_str() {
+                let name = text_of(key);
+                match &*name {
                     _ if name.contains('.') != dotted => {}
                     "__sls__" => declaration.sls = Some(value.to_string().into()),
                     "__env__" => declaration.saltenv = Some(value.to_string().into()),
@@ -163,8 +164,9 @@ impl Parser<'_> {
             };
             return self.dropped(id, message, &place);
         };
-        let block = block(&key.to_string(), arguments, Origin::new(place.clone(), value.clone()));
+        let block = block(&text_of(key), arguments, Origin::new(place.clone(), value.clone()));
         if declaration.position(&block.module).is_none() {
+            declaration.blocks.reserve_exact(1);
             return declaration.blocks.push(block);
         }
         let message = format!(
@@ -179,6 +181,12 @@ impl Parser<'_> {
 fn block(key: &str, arguments: &[Value], origin: Origin) -> Block {
     let mut parts = key.split('.');
     let module = parts.next().unwrap_or_default().into();
-    let arguments = arguments.iter().cloned().chain(parts.next().map(Value::from)).collect();
-    Block { module, arguments, origin }
+    // With room for the function and for the `order` that most states are given.
+    let mut all = Vec::with_capacity(arguments.len() + 2);
+    all.extend(arguments.iter().cloned().chain(parts.next().map(Value::from)));
+    Block { module, arguments: all, origin }
+}
+
+fn text_of(key: &Value) -> Cow<'_, str> {
+    key.as_str().map_or_else(|| key.to_string().into(), Cow::from)
 }

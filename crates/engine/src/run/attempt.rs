@@ -112,6 +112,7 @@ impl<'a> Task<'a> {
                 "An exception occurred in this state: a bug in Sylvite; see the log",
             ),
         };
+        super::sources::note_end(&self.cx, &report.outcome);
         if let Err(error) = self.reload() {
             report.outcome.result = Some(false);
             report.outcome.comment = format!("{}\n{error}", report.outcome.comment);

@@ -10,6 +10,7 @@ mod report;
 mod retry;
 mod slots;
 mod waiting;
+mod sources;
 
 use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
@@ -113,6 +114,7 @@ impl<'r, 'a> Pass<'r, 'a> {
     }
 
     fn drive(mut self) {
+        sources::expect(self.run.cx, self.graph);
         let (sender, finished) = mpsc::channel::<Finished>();
         self.pass_on_answers();
         thread::scope(|threads| {
@@ -145,6 +147,7 @@ impl<'r, 'a> Pass<'r, 'a> {
     }
 
     fn task(&self, id: ChunkId, watch_fired: bool) -> Task<'r> {
+        sources::note_start(self.run.cx, &self.graph.nodes[id]);
         let needs = self.graph.nodes[id].needs.iter();
         let required =
             needs.filter(|(_, kind)| matches!(kind, Requisite::Require | Requisite::Watch));

@@ -91,7 +91,12 @@ impl Obj {
         };
         Ok(match self {
             Self::Undefined(_) | Self::Object(_) => other(self)?,
-            Self::Dict(dict) if let Some(map) = dict.untouched() => map.into(),
+            Self::Dict(dict) if let Some(mut map) = dict.unopened() => {
+                for (key, held) in dict.held() {
+                    map.insert(key, convert(&held)?);
+                }
+                map.into()
+            }
             Self::Dict(dict) => {
                 let entries = dict.entries().into_iter().map(|(key, it)| Ok((key, convert(&it)?)));
                 entries.collect::<Res<Map>>()?.with_ordered(dict.is_ordered()).into()

@@ -95,6 +95,11 @@ impl Dict {
 
     /// The map that it was made from, if nothing has looked inside since.
     pub fn untouched(&self) -> Option<Map> {
+        self.unopened().filter(|_| self.0.borrow().entries.is_empty())
+    }
+
+    /// The map that it was made from, if only the [`held`](Self::held) entries may differ from it.
+    pub fn unopened(&self) -> Option<Map> {
         match &self.0.borrow().pending {
             Some(Pending::Map(map)) => Some(map.clone()),
             _ => None,
@@ -117,15 +122,13 @@ impl Dict {
     }
 
     pub fn get(&self, key: &(impl Key + ToString + ?Sized)) -> Option<Obj> {
-        let cx = match &self.0.borrow().pending {
-            Some(Pending::Grains(cx)) => Some(cx.clone()),
-            _ => None,
-        };
-        let Some(cx) = cx else { return self.open().get(key).cloned() };
-        let (name, entries) = (key.to_string(), &mut self.0.borrow_mut().entries);
+        let Contents { entries, pending, .. } = &mut *self.0.borrow_mut();
         entries.get(key).cloned().or_else(|| {
-            let grain = Obj::from(cx.grain(&name)?);
-            Some(entries.entry(name.into()).or_insert(grain).clone())
+            let (key, found) = match pending.as_ref()? {
+                Pending::Map(map) => map.get_key_value(key).map(|(k, v)| (k.clone(), v.into()))?,
+                Pending::Grains(cx) => (key.to_string().into(), cx.grain(&key.to_string())?.into()),
+            };
+            Some(entries.entry(key).or_insert(found).clone())
         })
     }
 
@@ -148,7 +151,7 @@ impl Dict {
     }
 
     pub fn len(&self) -> usize {
-        self.untouched().map_or_else(|| self.open().len(), |map| map.len())
+        self.unopened().map_or_else(|| self.open().len(), |map| map.len())
     }
 
     pub fn keys(&self) -> Vec<Value> {
