@@ -18,11 +18,6 @@ const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
     let run = || cli::dispatch(commands::ALL, std::env::args_os().collect());
-    match std::thread::Builder::new().name("main".into()).stack_size(STACK_BYTES).spawn(run) {
-        Ok(thread) => thread.join().unwrap_or(ExitCode::FAILURE),
-        Err(error) => {
-            eprintln!("Cannot start a thread: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    // Not on a thread of its own, whose heap glibc would grow with a system call for each page.
+    std::panic::catch_unwind(|| stacker::grow(STACK_BYTES, run)).unwrap_or(ExitCode::FAILURE)
 }

@@ -222,7 +222,9 @@ fn call(
         }
         false => (result, signature.outputter),
     };
-    printer.print(&map! { "local" => shown }.into(), outputter, retcode)?;
+    // The process is about to end, which frees a large result faster than dropping it does.
+    let shown = std::mem::ManuallyDrop::new(Value::from(map! { "local" => shown }));
+    printer.print(&shown, outputter, retcode)?;
     Ok(ExitCode::from(if flags.retcode_passthrough {
         retcode as u8
     } else {

@@ -48,19 +48,22 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     // Mistakes in the roots' settings are better found now than by the first minion.
     wiring::local_services(&config)?;
     flags.detach(&pidfile)?;
-    let ended = daemon.run(Box::new(Parts { config }));
+    let ended = daemon.run(Box::new(Parts { config, pillar_renderer: Arc::default() }));
     let ended = ended.inspect_err(|error| tracing::error!("{error}"));
     Ok(if ended.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 struct Parts {
     config: Arc<Config>,
+    /// Shared, so that a pillar file is parsed once for all minions.
+    pillar_renderer: Arc<render::Renderer>,
 }
 
 impl Wiring for Parts {
     fn pillar_context(&self, minion: &str, grains: Map) -> Result<Ctx> {
         let config = Arc::new(self.config.with(&map! { "id" => minion })?);
-        let services = Services { grains: Arc::new(grains), ..wiring::local_services(&config)? };
+        let (grains, render) = (Arc::new(grains), self.pillar_renderer.clone());
+        let services = Services { grains, render, ..wiring::local_services(&config)? };
         Ok(Ctx::new(config, Arc::new(services), Job::default()))
     }
 

@@ -111,6 +111,7 @@ impl Daemon {
             tracing::info!("Minion is ready to receive requests!");
             self.run_startup_states(peer);
             self.ask_for_open_jobs(peer, None);
+            sys::memory::shed();
         }
         self.reload_routines();
         for job in mem::take(&mut self.peers[peer].held) {

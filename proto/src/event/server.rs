@@ -24,6 +24,8 @@ use crate::Result;
 
 /// Events that writers may be ahead of the daemon by, before they have to wait.
 const INBOX: usize = 256;
+/// No further event joins a write of this size.
+const BATCH_BYTES: usize = 64 << 10;
 /// The pause after `accept` has failed, most likely for want of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -206,7 +208,8 @@ async fn serve_reader(
             // Readers send nothing, so this is one hanging up.
             _ = stream.read_u8() => None,
         };
-        let Some(event) = event else { return Ok(()) };
+        let Some(first) = event else { return Ok(()) };
+        let event = with_those_behind(first, &mut events);
         let mut writing = std::pin::pin!(stream.write_all(&event));
         // One that has stopped reading must not hold its queue after it has been dropped.
         while tokio::time::timeout(Duration::from_secs(1), &mut writing).await.is_err() {
@@ -216,6 +219,18 @@ async fn serve_reader(
         }
         waiting.fetch_sub(event.len(), Ordering::Relaxed);
     }
+}
+
+/// The returns of a large fleet come in bursts, and a write for each would wake the reader for each.
+fn with_those_behind(first: Arc<[u8]>, events: &mut mpsc::UnboundedReceiver<Arc<[u8]>>) -> Arc<[u8]> {
+    let (mut bytes, mut batch) = (first.len(), vec![first]);
+    while bytes < BATCH_BYTES
+        && let Ok(event) = events.try_recv()
+    {
+        bytes += event.len();
+        batch.push(event);
+    }
+    if batch.len() == 1 { batch.remove(0) } else { batch.concat().into() }
 }
 
 async fn accept_writers(
