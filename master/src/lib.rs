@@ -14,6 +14,7 @@ mod keys;
 mod master;
 mod meetings;
 mod native;
+mod metrics;
 mod pool;
 mod publish;
 mod reactor;

@@ -56,6 +56,7 @@ pub(crate) struct Master {
     pub runners: Runners,
     pub meetings: Meetings,
     pub pools: Pools,
+    pub metrics: crate::metrics::Metrics,
 }
 
 impl Master {
@@ -64,6 +65,7 @@ impl Master {
         let event = Event::stamped(tag, data);
         self.meetings.hear(&event.tag, &event.data);
         self.bus.fire(&event);
+        self.metrics.note_event(&event.tag, &event.data);
         self.reactor.offer(event);
     }
 }

@@ -30,13 +30,20 @@ pub enum Pool {
     Control,
 }
 
-pub struct Pools([Arc<Semaphore>; 6]);
+const NAMES: [&str; 6] = ["sign_in", "login", "codec", "pillar", "disk", "control"];
+
+pub struct Pools([Arc<Semaphore>; NAMES.len()]);
 
 impl Pools {
     pub fn new(config: &Config) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let pillar = config.master.worker_threads.clamp(1, 256);
         Self([cores, 8, 2, pillar, 16, 8].map(|threads| Arc::new(Semaphore::new(threads))))
+    }
+
+    /// How much work waits in each or is under way: all of it holds the pool's semaphore.
+    pub fn depths(&self) -> impl Iterator<Item = (&'static str, usize)> {
+        NAMES.into_iter().zip(self.0.iter().map(|pool| Arc::strong_count(pool) - 1))
     }
 }
 

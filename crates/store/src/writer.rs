@@ -38,6 +38,11 @@ impl Writer {
         Ok(Self { queue, committed })
     }
 
+    /// How many writes wait for the next transaction.
+    pub fn waiting(&self) -> usize {
+        QUEUE - self.queue.capacity()
+    }
+
     /// Resolves after the first commit that follows this call.
     pub fn next_commit(&self) -> impl Future<Output = ()> {
         self.committed.notified()

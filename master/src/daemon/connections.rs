@@ -30,6 +30,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Ports {
     pub limits: Limits,
+    pub metrics: Option<std::net::TcpListener>,
     publish: std::net::TcpListener,
     requests: std::net::TcpListener,
     connections: usize,
@@ -47,6 +48,7 @@ impl Ports {
             limits: Limits { strangers: Some(Budget::new(STRANGERS_BYTES)), ..Limits::default() },
             publish: bind(settings.publish_port, "publish_port")?,
             requests: bind(settings.ret_port, "ret_port")?,
+            metrics: crate::metrics::bind(config)?,
             connections: connections.clamp(64, 1 << 24) as usize,
         })
     }

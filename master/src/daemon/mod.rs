@@ -92,6 +92,7 @@ fn assemble(
         broadcast: Broadcast::new(&config, &identity.key, &ports.limits)?,
         tiers: Tiers::new(&config)?,
         pools: Pools::new(&config),
+        metrics: crate::metrics::Metrics::new(ports.metrics.is_some()),
         presence: Default::default(),
         courier: Default::default(),
         clock: Default::default(),
@@ -122,12 +123,15 @@ fn open_bus(config: &Config, ledger: &Arc<Ledger>) -> Result<(Bus, mpsc::Receive
     Ok(bus)
 }
 
-async fn serve(master: Arc<Master>, (mut written, reactions): Inboxes, ports: Ports) -> Result<()> {
+async fn serve(master: Arc<Master>, (mut written, reactions): Inboxes, mut ports: Ports) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     roster::catch_up(&master, Changes::everything()).await.context(|| "Cannot read the keys")?;
     master.recall_syndics().context(|| "Cannot read which keys are syndics")?;
     let mut tasks = JoinSet::new();
+    if let Some(listener) = ports.metrics.take() {
+        tasks.spawn(crate::metrics::serve(master.clone(), listener));
+    }
     ports.serve(&master, &mut tasks)?;
     tasks.spawn(reactor::react(master.clone(), reactions));
     tasks.spawn(roster::follow_folders(master.clone()));

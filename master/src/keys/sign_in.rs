@@ -134,6 +134,7 @@ fn announce(master: &Master, applicant: &Applicant, verdict: Verdict) {
         Verdict::Filed(KeyState::Denied) => (false, "denied"),
         Verdict::Full => (false, "full"),
     };
+    master.metrics.note_sign_in(act);
     match verdict {
         Verdict::Filed(KeyState::Denied) => {
             tracing::error!("A sign-in as {id} was denied: its key is not the one on file");

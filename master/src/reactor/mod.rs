@@ -49,6 +49,10 @@ impl Reactor {
         }
     }
 
+    pub fn waiting(&self) -> usize {
+        self.queue.max_capacity() - self.queue.capacity()
+    }
+
     fn files(&self, tag: &str) -> impl Iterator<Item = &String> {
         let matching = self.table.iter().filter(move |(glob, _)| pattern::glob::matches(glob, tag));
         matching.flat_map(|(_, files)| files)

@@ -112,6 +112,7 @@ async fn answer(
     let Some(request) = caller.opened.request()? else {
         return Ok(caller.opened.reply(&Map::new().into()));
     };
+    let _timer = master.metrics.time_request(request.command());
     let result = match request {
         Request::Pillar { .. } => {
             let compile = caller.member.in_turn(pillar::serve(master, caller, request));

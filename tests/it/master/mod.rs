@@ -3,6 +3,7 @@
 mod accepted;
 mod daemon;
 mod key_command;
+mod metrics;
 mod strangers;
 
 use std::net::TcpListener;
