@@ -13,6 +13,7 @@ mod graph;
 mod key;
 mod lab;
 mod link;
+mod load;
 mod master;
 mod minion;
 mod run;
@@ -35,6 +36,7 @@ pub const ALL: &[Command] = &[
     key::COMMAND,
     lab::COMMAND,
     link::COMMAND,
+    load::COMMAND,
     master::COMMAND,
     minion::COMMAND,
     minion::WORKER,

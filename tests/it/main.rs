@@ -9,5 +9,6 @@ mod first_use;
 mod graph;
 mod host;
 mod lab;
+mod load;
 mod master;
 mod upkeep;

@@ -4,6 +4,7 @@
 //! any operator has. The minions are not isolated from the host.
 
 mod layout;
+pub mod load;
 mod plan;
 mod processes;
 mod session;

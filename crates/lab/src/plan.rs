@@ -14,6 +14,7 @@ const UNDER: &str = "under";
 /// Folder names in a lab that are not a minion's.
 const RESERVED_IDS: [&str; 2] = ["master", "bin"];
 
+#[derive(Default)]
 pub struct Plan {
     /// Absolute. It holds `lab.yaml`, `states/` and `pillar/`.
     pub dir: PathBuf,

@@ -30,7 +30,8 @@ unsafe extern "C" fn unmap_read_only_segments(
     for header in headers.iter().filter(|it| it.p_type == libc::PT_LOAD) {
         let start = base + header.p_vaddr as usize;
         // Whole pages only, since one at either end may be shared with a segment that is written.
-        let (first, end) = (start.next_multiple_of(page), (start + header.p_filesz as usize) / page * page);
+        let (first, end) =
+            (start.next_multiple_of(page), (start + header.p_filesz as usize) / page * page);
         if header.p_flags & libc::PF_W == 0 && first < end {
             // SAFETY: nothing has ever written to these pages, so the file holds the same bytes.
             unsafe { libc::madvise(first as *mut c_void, end - first, libc::MADV_DONTNEED) };

@@ -123,7 +123,11 @@ fn open_bus(config: &Config, ledger: &Arc<Ledger>) -> Result<(Bus, mpsc::Receive
     Ok(bus)
 }
 
-async fn serve(master: Arc<Master>, (mut written, reactions): Inboxes, mut ports: Ports) -> Result<()> {
+async fn serve(
+    master: Arc<Master>,
+    (mut written, reactions): Inboxes,
+    mut ports: Ports,
+) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     roster::catch_up(&master, Changes::everything()).await.context(|| "Cannot read the keys")?;

@@ -52,7 +52,10 @@ mod tests {
             ("exporter: prometheus".into(), "None"),
             (on.into(), "Some(127.0.0.1:9464)"),
             (format!("{on}, prometheus: {{host: '::', port: 1}}"), "Some([::]:1)"),
-            (format!("{on}, prometheus: {{port: high}}"), "'port': expected a whole number, got text"),
+            (
+                format!("{on}, prometheus: {{port: high}}"),
+                "'port': expected a whole number, got text",
+            ),
         ] {
             let settings = value::yaml::load(&format!("{{{settings}}}")).unwrap().to().unwrap();
             let found = address(&settings).map_or_else(|it| it.to_string(), |it| format!("{it:?}"));

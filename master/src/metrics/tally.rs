@@ -153,7 +153,10 @@ mod tests {
             metrics.note_event(&format!("salt/job/{number}/new"), &data);
         }
         let tally = metrics.0.unwrap().into_inner();
-        assert_eq!((tally.functions.len(), tally.published.len()), (MOST_FUNCTIONS + 1, TIMED_JOBS));
+        assert_eq!(
+            (tally.functions.len(), tally.published.len()),
+            (MOST_FUNCTIONS + 1, TIMED_JOBS)
+        );
         assert_eq!(tally.functions[OTHER].published as usize, TIMED_JOBS + 100 - MOST_FUNCTIONS);
     }
 }

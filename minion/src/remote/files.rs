@@ -93,8 +93,12 @@ impl RemoteFiles {
         let (mut hasher, mut received) = (hash_type.hasher(), 0);
         loop {
             let (path, saltenv) = (source.path.clone(), source.saltenv.clone());
-            let reply =
-                self.channel.ask(&Request::ServeFile { path, saltenv, loc: received, gzip: None })?;
+            let reply = self.channel.ask(&Request::ServeFile {
+                path,
+                saltenv,
+                loc: received,
+                gzip: None,
+            })?;
             let chunk = reply.get("data").and_then(Value::as_bytes).unwrap_or_default();
             staged.file().write_all(chunk)?;
             hasher.update(chunk);
@@ -117,7 +121,10 @@ impl RemoteFiles {
 
 impl Files for RemoteFiles {
     fn envs(&self) -> Result<Vec<String>> {
-        self.channel.ask(&Request::FileEnvs {})?.to().context(|| "The master's list of environments")
+        self.channel
+            .ask(&Request::FileEnvs {})?
+            .to()
+            .context(|| "The master's list of environments")
     }
 
     fn list_files(&self, saltenv: &str, prefix: &str) -> Result<Vec<String>> {

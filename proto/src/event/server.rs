@@ -222,7 +222,10 @@ async fn serve_reader(
 }
 
 /// The returns of a large fleet come in bursts, and a write for each would wake the reader for each.
-fn with_those_behind(first: Arc<[u8]>, events: &mut mpsc::UnboundedReceiver<Arc<[u8]>>) -> Arc<[u8]> {
+fn with_those_behind(
+    first: Arc<[u8]>,
+    events: &mut mpsc::UnboundedReceiver<Arc<[u8]>>,
+) -> Arc<[u8]> {
     let (mut bytes, mut batch) = (first.len(), vec![first]);
     while bytes < BATCH_BYTES
         && let Ok(event) = events.try_recv()

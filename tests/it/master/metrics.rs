@@ -6,7 +6,8 @@ use std::net::{TcpListener, TcpStream};
 use super::{KEYS, Master};
 
 fn exchange(port: u16, request: &str) -> String {
-    let (mut stream, mut response) = (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
+    let (mut stream, mut response) =
+        (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
     stream.write_all(request.as_bytes()).unwrap();
     stream.read_to_string(&mut response).unwrap();
     response
@@ -19,7 +20,8 @@ fn sign_ins_jobs_and_returns_are_counted() {
     let master = Master::start(&format!("auto_accept: True\nmetrics: {metrics}"));
     let mut minion = master.minion("web1", &KEYS[0]);
     let jid = master.publish(&["web1", "test.false"]);
-    minion.ask(&format!("{{cmd: _return, jid: '{jid}', fun: test.false, return: no, success: no}}"));
+    minion
+        .ask(&format!("{{cmd: _return, jid: '{jid}', fun: test.false, return: no, success: no}}"));
 
     assert_eq!(exchange(port, "\0 not HTTP\r\n\r\n"), "");
     assert!(exchange(port, "GET /other HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 404"));

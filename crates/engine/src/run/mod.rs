@@ -9,8 +9,8 @@ mod remote;
 mod report;
 mod retry;
 mod slots;
-mod waiting;
 mod sources;
+mod waiting;
 
 use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
