@@ -129,6 +129,12 @@ SLOW = by_minion(
         "again": after(remote("db1", "early", timeout=99), keyword="onchanges"),
     },
 ).replace('"TIMEOUT"', "{{ pillar.get('timeout') | json }}")
+# The first state of `half` runs, and `failhard` ends the run before its second.
+HALF = state("test.nop", names=[{"one": [{"order": 1}]}, {"two": [{"order": "last"}]}])
+CUT = by_minion(
+    db1={"half": HALF, "quiet": OK, "stop": state("test.fail_without_changes", failhard=True)},
+    web1={"whole": after(remote("db1", "half")), "unseen": after(remote("db1", "quiet"))},
+)
 STEP = json.dumps({"both": state("salt.state", tgt="db1,web1", tgt_type="list", sls="plain")})
 MISTAKES = """
 a:
@@ -163,7 +169,7 @@ def clear_marks() -> None:
 def remote_requisites(fleet: Fleet) -> None:
     """States wait for states on other minions; cycles are refused; each fault has its reason."""
     trees = {"deploy": DEPLOY, "cycle": CYCLE, "faults": FAULTS, "plain": PLAIN, "slow": SLOW}
-    trees |= {"step": STEP, "mistakes": MISTAKES}
+    trees |= {"step": STEP, "mistakes": MISTAKES, "cut": CUT}
     master = fleet.master(states={f"{name}.sls": it for name, it in trees.items()}, pillar=PILLAR)
     db1, db2 = (fleet.minion(id, master, grains={"role": "db"}) for id in ("db1", "db2"))
     web1 = fleet.minion("web1", master)
@@ -213,6 +219,12 @@ def remote_requisites(fleet: Fleet) -> None:
     (MARKS / "go").touch()
     master.salt("-b1", "-L", "db1,web1", "state.apply", "slow").says("Succeeded: 3")
     master.salt("-b1", "-L", "db1,web1", "state.apply", "plain", code=2).says("in a later batch")
+
+    step("so does what terse leaves out of its results, but not an ID that it did only half of")
+    batch = ("-b1", "--static", "--out=json", "-L", "db1,web1", "state.apply", "cut", "terse=True")
+    web = by_id(master.salt(*batch, code=None).json()["web1"])
+    failed(web["whole"], "ended its run before")
+    equal(ran(web, "unseen"), [True])
 
     step("salt-call, and mistakes")
     failed(

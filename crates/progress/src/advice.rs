@@ -1,7 +1,7 @@
 //! What to tell someone who has pressed Ctrl-C.
 
 use crate::render::fit;
-use crate::{Board, Role, Work};
+use crate::{Board, Role, Status, Work};
 
 const MOST_NAMED: usize = 5;
 const LONGEST_NAME: usize = 64;
@@ -9,10 +9,14 @@ const LONGEST_NAME: usize = 64;
 pub fn on_interruption(board: &Board) -> String {
     let mut lines = Vec::new();
     match (board.status(), board.role) {
-        (Some(status), Role::Runs) => lines.push(format!(
-            "Interrupted: {} of {} had finished, and no more will start.",
-            status.done, status.total
-        )),
+        (Some(Status { done, total, .. }), Role::Runs) => {
+            lines.push(format!("Interrupted: {done} of {total} had finished, and no more will start."));
+        }
+        (Some(Status { done, total, .. }), Role::Orchestrates) => {
+            let jid = word(&board.jid).unwrap_or("JID");
+            lines.push(format!("Interrupted: {done} of {total} steps had finished, and no more will start."));
+            lines.push(format!("  To carry on:  salt-run state.orchestrate resume={jid}"));
+        }
         (Some(_), Role::Follows) => {
             let jid = word(&board.jid).unwrap_or("JID");
             lines.push(format!("Orchestration {jid} is still running."));

@@ -13,8 +13,10 @@ const STRAY: Duration = Duration::from_secs(10);
 /// What the watching process is to the job.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// It runs the states or steps itself, so they end with it.
+    /// It runs the states itself, so they end with it.
     Runs,
+    /// The same, for an orchestration that can be resumed.
+    Orchestrates,
     /// The job goes on without it.
     Follows,
 }

@@ -109,13 +109,13 @@ impl Feed {
         self.account.lock().revision
     }
 
-    /// The ID, result and changed-or-not of each state that has finished.
-    pub fn finished(&self) -> Vec<(Arc<str>, Option<bool>, bool)> {
-        let finished = |(entry, stage): &(Entry, Stage)| match *stage {
-            Stage::Finished { result, changed } => Some((entry.id.clone(), result, changed)),
-            _ => None,
+    /// Each state's ID, and its result and changed-or-not if it has finished.
+    pub fn outcomes<T>(&self, outcome: impl Fn(Option<bool>, bool) -> T) -> Vec<(Arc<str>, Option<T>)> {
+        let of = |(entry, stage): &(Entry, Stage)| match *stage {
+            Stage::Finished { result, changed } => (entry.id.clone(), Some(outcome(result, changed))),
+            _ => (entry.id.clone(), None),
         };
-        self.account.lock().states.iter().filter_map(finished).collect()
+        self.account.lock().states.iter().map(of).collect()
     }
 
     /// `None` for a job that has not come to any state run.

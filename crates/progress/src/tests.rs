@@ -172,6 +172,6 @@ fn ctrl_c_gives_commands_that_can_be_pasted() {
     assert_eq!(stop(&job(work(["db1", "web1"]))), now("-L db1,web1"));
     assert_eq!(stop(&job(work(["db1", "$(reboot)"]))), now("'*'"));
     assert_eq!(stop(&deployment(998)), now("'*'"));
-    assert_eq!(stop(&orchestration(Role::Runs)), now("-L db1"));
+    assert_eq!(stop(&orchestration(Role::Orchestrates)), now("-L db1"));
     assert!(stop(&orchestration(Role::Follows)).ends_with("salt-run state.soft_kill 1"));
 }

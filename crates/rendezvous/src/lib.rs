@@ -7,6 +7,7 @@
 //! A [`Meeting`] holds nothing that cannot be had again from the minions and the job history, which
 //! is how a job outlasts a restart of the master.
 
+mod ending;
 mod join;
 mod meeting;
 mod message;
@@ -15,9 +16,9 @@ mod reply;
 #[cfg(test)]
 mod tests;
 
+pub use ending::{Ending, Finished};
 pub use meeting::Meeting;
 pub use message::{Ask, Message, Outcome, Plan, Question, Tell, Wait};
-pub use participant::Ending;
 pub use reply::{Answer, Names, Reply};
 
 /// The function that has a running job begin to report. A Salt minion answers that it lacks it.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use value::{ConvertError, FromValue, Map, Value, list, map};
+use value::{ConvertError, FromValue, Map, Value, map};
 
 const MOST_QUESTIONS: usize = 1000;
 const LONGEST_QUESTION: usize = 64 << 10;
@@ -26,8 +26,7 @@ pub struct Outcome {
 /// A run as it has been compiled.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Plan {
-    /// Each ID, with the number of states under it.
-    pub ids: Vec<(String, usize)>,
+    pub ids: Vec<String>,
     pub waits: Vec<Wait>,
 }
 
@@ -149,7 +148,7 @@ impl Plan {
             }
         };
         map! {
-            "ids" => self.ids.iter().map(|(id, states)| list![id, *states]).collect::<Value>(),
+            "ids" => &self.ids[..],
             "waits" => self.waits.iter().map(wait).collect::<Value>(),
         }
     }
@@ -190,12 +189,6 @@ impl FromValue for Wait {
 
 impl FromValue for Plan {
     fn from_value(fields: Value) -> Result<Self, ConvertError> {
-        let counted = |pair: &Value| match pair.as_list() {
-            Some([id, states]) => Ok((id.to()?, states.to()?)),
-            _ => Err(ConvertError::new("an ID and a count", pair)),
-        };
-        let ids = field::<Vec<Value>>(&fields, "ids")?;
-        let ids = ids.iter().map(counted).collect::<Result<_, _>>()?;
-        Ok(Self { ids, waits: field(&fields, "waits")? })
+        Ok(Self { ids: field(&fields, "ids")?, waits: field(&fields, "waits")? })
     }
 }

@@ -3,9 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use value::Value;
-
-use crate::{Outcome, Plan, Tell, Wait};
+use crate::{Ending, Outcome, Plan, Tell, Wait};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Make {
@@ -14,10 +12,6 @@ pub enum Make {
     Sylvite,
     Salt,
 }
-
-/// What a minion's return says of its states.
-#[derive(Debug, Clone)]
-pub struct Ending(Option<HashMap<String, (Outcome, usize)>>);
 
 pub enum Standing {
     Pending,
@@ -48,29 +42,8 @@ pub struct Participant {
 }
 
 struct Indexed {
-    /// For each ID, its index and the number of states under it.
-    ids: HashMap<String, (usize, usize)>,
+    ids: HashMap<String, usize>,
     waits: Vec<Wait>,
-}
-
-impl Ending {
-    /// Anything but a map of results means that no state ran.
-    pub fn of(returned: &Value) -> Self {
-        let Some(results) = returned.as_map() else { return Self(None) };
-        let mut ids = HashMap::<String, (Outcome, usize)>::new();
-        for (tag, state) in results {
-            let from_tag = || tag.as_str()?.split("_|-").nth(1);
-            let Some(id) = state.get("__id__").and_then(Value::as_str).or_else(from_tag) else {
-                continue;
-            };
-            let result = state.get("result").map_or(Some(false), |it| it.to().unwrap_or_default());
-            let changed = state.get("changes").is_some_and(Value::is_truthy);
-            let outcome = Outcome { result, changed };
-            let (all, count) = ids.entry(id.into()).or_insert((outcome, 0));
-            (*all, *count) = (all.and(outcome), *count + 1);
-        }
-        Self(Some(ids))
-    }
 }
 
 impl Participant {
@@ -97,7 +70,7 @@ impl Participant {
     pub fn take_in(&mut self, Tell { plan, finished }: Tell) -> bool {
         let mut is_news = plan.is_some();
         if let Some(Plan { ids, waits }) = plan {
-            let ids = ids.into_iter().enumerate().map(|(index, (id, count))| (id, (index, count)));
+            let ids = ids.into_iter().enumerate().map(|(index, id)| (id, index));
             self.plan = Some(Indexed { ids: ids.collect(), waits });
         }
         let Some(plan) = &self.plan else { return false };
@@ -116,9 +89,9 @@ impl Participant {
         if let Some(outcome) = self.finished.get(id) {
             return Standing::Finished(*outcome);
         }
-        let planned = self.plan.as_ref().map(|plan| plan.ids.get(id).map(|(_, count)| *count));
-        match (&self.ending, planned) {
-            (_, Some(None)) => Standing::Fault(format!("has no state with the ID '{id}'")),
+        let is_planned = self.plan.as_ref().map(|plan| plan.ids.contains_key(id));
+        match (&self.ending, is_planned) {
+            (_, Some(false)) => Standing::Fault(format!("has no state with the ID '{id}'")),
             (None, _) if self.is_lost => fault("does not answer"),
             (None, _) => Standing::Pending,
             // Whether a Salt minion counts must not depend on how soon it has returned.
@@ -127,14 +100,12 @@ impl Participant {
             (Some(Ending(None)), None) => fault(
                 "gave no results: its states did not compile, or its run was refused or ended",
             ),
-            (Some(Ending(ids)), planned) => match ids.as_ref().and_then(|ids| ids.get(id)) {
-                Some((outcome, count)) if Some(*count) >= planned.flatten() => {
-                    Standing::Finished(*outcome)
-                }
-                _ if planned.is_some() => {
+            (Some(Ending(ids)), _) => match ids.as_ref().and_then(|ids| ids.get(id)) {
+                Some(outcome) => Standing::Finished(*outcome),
+                None if is_planned.is_some() => {
                     Standing::Fault(format!("ended its run before '{id}' had finished"))
                 }
-                _ => Standing::Fault(format!(
+                None => Standing::Fault(format!(
                     "has no state with the ID '{id}', or ended its run before it"
                 )),
             },
@@ -149,7 +120,7 @@ impl Participant {
             return Some(Vec::new());
         }
         let Some(plan) = &self.plan else { return self.is_refused.then(Vec::new) };
-        let Some((index, _)) = plan.ids.get(id) else { return Some(Vec::new()) };
+        let Some(index) = plan.ids.get(id) else { return Some(Vec::new()) };
         let holds = |wait: &&Wait| {
             !self.finished.contains_key(&wait.by) && wait.holds.binary_search(index).is_ok()
         };

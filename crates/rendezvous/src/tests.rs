@@ -21,7 +21,7 @@ fn plan(text: &str) -> Plan {
     let (mut plan, states) = (Plan::default(), text.split(' ').count());
     for (index, state) in text.split(' ').enumerate() {
         let (id, asked) = state.split_once('>').unwrap_or((state, ""));
-        plan.ids.push((id.into(), 1));
+        plan.ids.push(id.into());
         if !asked.is_empty() {
             let (by, keyword, holds) = (id.into(), "require".into(), (index..states).collect());
             plan.waits.push(Wait { question: question(asked), by, keyword, holds });
@@ -30,11 +30,15 @@ fn plan(text: &str) -> Plan {
     plan
 }
 
+fn ending(returned: impl Into<Value>) -> Ending {
+    Ending::of(&map! { "return" => returned })
+}
+
 fn results(ids: &[(&str, bool)]) -> Ending {
     let state = |&(id, result): &(&str, bool)| {
         (format!("test_|-{id}_|-{result}_|-nop"), map! { "result" => result })
     };
-    Ending::of(&ids.iter().map(state).collect::<Map>().into())
+    ending(ids.iter().map(state).collect::<Map>())
 }
 
 struct Play {
@@ -133,7 +137,7 @@ fn a_cycle_is_refused_also_to_the_minion_that_asks_last() {
     play.tell("a", Some("x>b:y"), &[]);
     play.tell("b", Some("y>a:x"), &[]);
     let path = play.ask("a", "b:y");
-    play.meeting.returned("a", Ending::of(&list![&path]));
+    play.meeting.returned("a", ending(list![&path]));
     assert_eq!(play.ask("b", "a:x"), path);
 }
 
@@ -145,16 +149,19 @@ fn each_way_of_never_finishing_has_its_reason() {
     play.meeting.returned("earlier", results(&[("db", true), ("db", false)]));
     assert_eq!(play.ask("web", "salt,earlier:db"), "waits for salt, earlier");
     play.meeting.answered_summons("salt", &"'saltutil.report_job' is not available.".into(), now);
-    play.meeting.returned("broken", Ending::of(&list!["Rendering SLS failed"]));
+    play.meeting.returned("broken", ending(list!["Rendering SLS failed"]));
     for minion in ["broken", "earlier"] {
         play.meeting.answered_summons(minion, &map! { "running" => false }.into(), now);
     }
     play.tell("lacks", Some("other"), &[]);
     play.tell("halted", Some("first db"), &[]);
     play.meeting.returned("halted", results(&[("first", false)]));
-    let two_names = Some(Plan { ids: vec![("db".into(), 2)], waits: Vec::new() });
-    play.say("partial", &Message::Tell(Tell { plan: two_names, finished: Vec::new() }));
-    play.meeting.returned("partial", results(&[("db", true)]));
+    let (cut_short, half) = (Finished::default(), map! { "a_|-db" => map! { "result" => true } });
+    cut_short.set(vec![("first".into(), OK)]);
+    let mut fields = map! { "return" => half };
+    fields.extend(cut_short.field());
+    play.meeting.returned("partial", Ending::of(&fields));
+    play.meeting.runs_sylvite("partial");
     for (asked, reason) in [
         (":db", "the target matches no minion"),
         ("stranger:db", "the target matches a minion that is outside this job"),
@@ -162,7 +169,8 @@ fn each_way_of_never_finishing_has_its_reason() {
         ("lacks:db", "lacks has no state with the ID 'db'"),
         ("broken:db", "broken gave no results"),
         ("halted:db", "halted ended its run before 'db' had finished"),
-        ("partial:db", "partial ended its run before 'db' had finished"),
+        ("partial:db", "partial has no state with the ID 'db', or ended its run before it"),
+        ("partial:first", "done"),
         ("earlier:db", "failed on earlier"),
         ("earlier:other", "earlier has no state with the ID 'other'"),
     ] {
@@ -220,7 +228,7 @@ fn malformed_messages_are_errors() {
         map! { "ask" => list![map! { "tgt" => "a" }], "hold" => 1 },
         map! { "ask" => list![], "hold" => -1 },
         map! { "ask" => vec![question("a:b").to_map(); 1001], "hold" => 1 },
-        map! { "plan" => map! { "ids" => list!["bare"] } },
+        map! { "plan" => map! { "ids" => list![list![]] } },
         map! { "finished" => list![1] },
     ] {
         assert!(Message::parse(message).is_err());

@@ -20,7 +20,7 @@ impl Meetings {
         let field = |name| data.get(name).unwrap_or(&Value::Null);
         match (rest.strip_prefix("ret/"), self.get(jid)) {
             (Some(minion), Some(room)) => {
-                let ending = Ending::of(field("return"));
+                let ending = Ending::of(data);
                 room.with(|meeting| meeting.returned(minion, ending));
             }
             (Some(minion), None) if *field("fun") == SUMMONS => {

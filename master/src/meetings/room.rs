@@ -96,7 +96,7 @@ impl Room {
         self.expect(&job.load);
         self.with(|meeting| meeting.sent_to(job.minions.iter().map(String::as_str)));
         for store::Return { minion, data } in master.store.returns(&self.jid)? {
-            let ending = Ending::of(data.get("return").unwrap_or(&Value::Null));
+            let ending = Ending::of(&data);
             self.with(|meeting| meeting.returned(&minion, ending));
         }
         Ok(())

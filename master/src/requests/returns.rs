@@ -5,6 +5,7 @@ use std::sync::Arc;
 use api::{Result, bail};
 use proto::message::{FATE, Return, not_stored};
 use proto::{Jid, MinionId};
+use rendezvous::Finished;
 use store::Change;
 use value::{Map, Value, map};
 
@@ -112,6 +113,7 @@ pub fn stored(id: &MinionId, given: &Return) -> store::Return {
     data.extend(optional.into_iter().filter(|(_, value)| !value.is_null()));
     data.extend(given.extra.get_str(FATE).map(|fate| (FATE, fate)));
     data.extend(given.extra.get(api::Links::FIELD).map(|links| (api::Links::FIELD, links)));
+    data.extend(given.extra.get(Finished::FIELD).map(|ids| (Finished::FIELD, ids)));
     store::Return { minion: id.to_string(), data }
 }
 

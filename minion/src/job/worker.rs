@@ -94,7 +94,8 @@ fn run(cx: &Ctx, channel: Option<&Channel>, job: &Job, report: Report) -> Result
     let config = cx.config();
     logbook::keep(config);
     finished::note_as_they_finish(cx, &job.jid);
-    let ret = within_limit(execute(cx, job, report));
+    let mut ret = within_limit(execute(cx, job, report));
+    ret.extra.extend(cx.job().shared::<rendezvous::Finished>().field());
     local::await_refresh(cx);
     cache_return(config, &job.jid, &ret);
     if let Some(channel) = channel.filter(|_| report != Report::Never) {

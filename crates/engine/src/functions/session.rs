@@ -249,7 +249,9 @@ impl Session {
         if self.cx.scope.state.is_none() {
             self.cx.job().shared::<api::Links>().set(graph.links(&results));
         }
-        if self.options.manner.terse || config.states.state_data == "terse" {
+        let is_terse = self.options.manner.terse || config.states.state_data == "terse";
+        self.reporter.iter().for_each(|reporter| reporter.ended(is_terse));
+        if is_terse {
             let says = |result: &Value, key| result.get(key).is_some_and(Value::is_truthy);
             results.retain(|_, result| !says(result, "result") || says(result, "changes"));
         }

@@ -14,7 +14,7 @@ use api::{Ctx, Module, Probe, Result, Uplink, function};
 use config::Role;
 use progress::summons::{self, Wanted};
 use progress::{Entry, Feed};
-use rendezvous::Plan;
+use rendezvous::{Finished, Plan};
 use value::{Map, Value, map};
 
 use self::outcomes::Teller;
@@ -88,6 +88,14 @@ impl Reporter {
         self.begin_pass(graph);
         if self.line().is_ok() {
             self.source.plan.get_or_init(|| outcomes::plan(graph));
+        }
+    }
+
+    /// Has the return say which IDs have finished, if its results cannot.
+    pub fn ended(&self, is_terse: bool) {
+        let is_cut_short = || self.feed().outcomes(|_, _| ()).iter().any(|(_, it)| it.is_none());
+        if self.line().is_ok() && (is_terse || is_cut_short()) {
+            self.source.cx.job().shared::<Finished>().set(outcomes::finished_ids(self.feed()));
         }
     }
 

@@ -1,9 +1,10 @@
 //! Tells the master a run's plan and how its IDs end, for the minions that wait for them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::time::Instant;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+use progress::Feed;
 use rendezvous::{Message, Outcome, Plan, Reply, Tell, Wait};
 
 use super::Source;
@@ -11,10 +12,8 @@ use crate::run::{REPLY_TIME, RETRY};
 use crate::{Graph, Schedule};
 
 pub fn plan(graph: &Graph) -> Plan {
-    let mut ids = IndexMap::<&str, usize>::new();
-    for chunk in graph.order.iter().filter_map(|&node| graph.chunks.get(node)) {
-        *ids.entry(&chunk.id).or_default() += 1;
-    }
+    let chunks = graph.order.iter().filter_map(|&node| graph.chunks.get(node));
+    let ids: IndexSet<_> = chunks.map(|chunk| &*chunk.id).collect();
     let wait = |(remote, chunk, kind): (usize, usize, crate::Requisite)| {
         let held = Schedule::held_by(graph, remote).into_iter();
         let mut holds: Vec<_> =
@@ -25,7 +24,7 @@ pub fn plan(graph: &Graph) -> Plan {
         Wait { question: graph.remotes[remote].question.clone(), by, keyword, holds }
     };
     let waits = graph.first_waits().into_iter().map(wait).collect();
-    Plan { ids: ids.into_iter().map(|(id, states)| (id.into(), states)).collect(), waits }
+    Plan { ids: ids.into_iter().map(String::from).collect(), waits }
 }
 
 pub struct Teller {
@@ -58,7 +57,7 @@ impl Teller {
         if !is_due && (self.is_resting || (self.seen == Some(revision) && !owes_plan)) {
             return;
         }
-        let mut finished = plan.map(|plan| finished_ids(source, plan)).unwrap_or_default();
+        let mut finished = plan.map(|_| finished_ids(&source.feed)).unwrap_or_default();
         finished.retain(|(id, _)| !self.told.contains(id));
         let is_urgent = finished.iter().any(|(id, _)| is_last || self.wanted.contains(id));
         self.seen = Some(revision);
@@ -88,17 +87,11 @@ impl Teller {
 }
 
 /// An ID has finished when every state under it has.
-fn finished_ids(source: &Source, plan: &Plan) -> Vec<(String, Outcome)> {
-    let mut sums = HashMap::<_, (Outcome, usize)>::new();
-    for (id, result, changed) in source.feed.finished() {
-        let outcome = Outcome { result, changed };
-        let (all, count) = sums.entry(id).or_insert((outcome, 0));
-        (*all, *count) = (all.and(outcome), *count + 1);
+pub fn finished_ids(feed: &Feed) -> Vec<(String, Outcome)> {
+    let mut ids = IndexMap::<_, Option<Outcome>>::new();
+    for (id, outcome) in feed.outcomes(|result, changed| Outcome { result, changed }) {
+        let join = |all: &mut Option<Outcome>| *all = all.zip(outcome).map(|(all, it)| all.and(it));
+        ids.entry(id).and_modify(join).or_insert(outcome);
     }
-    let complete = |(id, states): &(String, usize)| {
-        sums.get(id.as_str())
-            .filter(|(_, count)| count >= states)
-            .map(|(all, _)| (id.clone(), *all))
-    };
-    plan.ids.iter().filter_map(complete).collect()
+    ids.into_iter().filter_map(|(id, outcome)| Some((id.to_string(), outcome?))).collect()
 }
