@@ -135,7 +135,8 @@ CUT = by_minion(
     db1={"half": HALF, "quiet": OK, "stop": state("test.fail_without_changes", failhard=True)},
     web1={"whole": after(remote("db1", "half")), "unseen": after(remote("db1", "quiet"))},
 )
-STEP = json.dumps({"both": state("salt.state", tgt="db1,web1", tgt_type="list", sls="plain")})
+BOTH = {"both": state("salt.state", tgt="db1,web1", tgt_type="list", sls="plain")}
+BUSY = {"busy": state("salt.function", name="test.sleep", tgt="db1", arg=[1])}
 MISTAKES = """
 a:
   test.nop:
@@ -169,7 +170,12 @@ def clear_marks() -> None:
 def remote_requisites(fleet: Fleet) -> None:
     """States wait for states on other minions; cycles are refused; each fault has its reason."""
     trees = {"deploy": DEPLOY, "cycle": CYCLE, "faults": FAULTS, "plain": PLAIN, "slow": SLOW}
-    trees |= {"step": STEP, "mistakes": MISTAKES, "cut": CUT}
+    trees |= {
+        "step": json.dumps(BOTH),
+        "turns": json.dumps(BUSY | BOTH),
+        "mistakes": MISTAKES,
+        "cut": CUT,
+    }
     master = fleet.master(states={f"{name}.sls": it for name, it in trees.items()}, pillar=PILLAR)
     db1, db2 = (fleet.minion(id, master, grains={"role": "db"}) for id in ("db1", "db2"))
     web1 = fleet.minion("web1", master)
@@ -214,6 +220,12 @@ def remote_requisites(fleet: Fleet) -> None:
     equal((web["serve"]["result"], ran(web, "serve")), (None, [True]))
     both = by_id(*master.runner("state.orchestrate", "step", quiet=True)["data"].values())["both"]
     equal(ran(by_id(both["changes"]["ret"]["web1"]), "serve"), [True])
+
+    step("a parallel step waits for its minion that is busy with another")
+    busy = by_id(
+        *master.runner("state.orchestrate", "turns", "parallel=True", quiet=True)["data"].values()
+    )
+    equal(ran(by_id(busy["both"]["changes"]["ret"]["web1"]), "serve"), [True])
 
     step("an earlier batch counts, and a later one is a fault")
     (MARKS / "go").touch()

@@ -11,7 +11,7 @@ use value::{Map, Value, map};
 const NOT_STARTED: i32 = 254;
 
 /// The names of the runner `state.orchestrate`.
-pub(crate) const ORCHESTRATIONS: [&str; 3] = ["state.orchestrate", "state.orch", "state.sls"];
+pub const ORCHESTRATIONS: [&str; 3] = ["state.orchestrate", "state.orch", "state.sls"];
 
 /// A job that `user` asks for. Without a `jid` it gets a new one.
 pub fn new(jid: Option<&str>, user: &str) -> Result<Job> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use api::{Answer, Args, Batch, BatchSize, Ctx, Gathered, Job, Order, Outcome, Progress};
 use api::{Result, bail};
+use progress::Feed;
 use value::{Map, OneOrMany, Value, map};
 
 use super::rollout::Rollout;
@@ -90,6 +91,7 @@ impl Dispatch {
         let mut gathered = Gathered::default();
         let report = &mut |progress| {
             rollout.iter().for_each(|rollout| self.count(rollout, step, &progress));
+            Feed::note_step(cx, &progress);
             gathered.note(progress);
         };
         match (&cx.scope.director, cx.fleet()) {
@@ -121,9 +123,11 @@ impl Dispatch {
         let failhard =
             self.failhard || cx.config().opts().get("failhard").is_some_and(Value::is_truthy);
         let options = [("ret_config", &self.ret_config), ("ret_kwargs", &self.ret_kwargs)];
+        let mut options: Map = options.into_iter().filter(|(_, value)| value.is_truthy()).collect();
+        options.extend(Feed::job_options(cx));
         Order {
             returners: self.ret.join(","),
-            options: options.into_iter().filter(|(_, value)| value.is_truthy()).collect(),
+            options,
             timeout: self.timeout,
             subset: self.subset.filter(|count| *count > 0),
             batch: self.batch.map(|size| Batch { size, wait: self.batch_wait, failhard }),
