@@ -10,11 +10,15 @@ pub fn on_interruption(board: &Board) -> String {
     let mut lines = Vec::new();
     match (board.status(), board.role) {
         (Some(Status { done, total, .. }), Role::Runs) => {
-            lines.push(format!("Interrupted: {done} of {total} had finished, and no more will start."));
+            lines.push(format!(
+                "Interrupted: {done} of {total} had finished, and no more will start."
+            ));
         }
         (Some(Status { done, total, .. }), Role::Orchestrates) => {
             let jid = word(&board.jid).unwrap_or("JID");
-            lines.push(format!("Interrupted: {done} of {total} steps had finished, and no more will start."));
+            lines.push(format!(
+                "Interrupted: {done} of {total} steps had finished, and no more will start."
+            ));
             lines.push(format!("  To carry on:  salt-run state.orchestrate resume={jid}"));
         }
         (Some(_), Role::Follows) => {

@@ -110,9 +110,14 @@ impl Feed {
     }
 
     /// Each state's ID, and its result and changed-or-not if it has finished.
-    pub fn outcomes<T>(&self, outcome: impl Fn(Option<bool>, bool) -> T) -> Vec<(Arc<str>, Option<T>)> {
+    pub fn outcomes<T>(
+        &self,
+        outcome: impl Fn(Option<bool>, bool) -> T,
+    ) -> Vec<(Arc<str>, Option<T>)> {
         let of = |(entry, stage): &(Entry, Stage)| match *stage {
-            Stage::Finished { result, changed } => (entry.id.clone(), Some(outcome(result, changed))),
+            Stage::Finished { result, changed } => {
+                (entry.id.clone(), Some(outcome(result, changed)))
+            }
             _ => (entry.id.clone(), None),
         };
         self.account.lock().states.iter().map(of).collect()

@@ -55,7 +55,8 @@ fn by_id(results: &Map) -> HashMap<String, Outcome> {
             continue;
         };
         let result = state.get("result").map_or(Some(false), |it| it.to().unwrap_or_default());
-        let outcome = Outcome { result, changed: state.get("changes").is_some_and(Value::is_truthy) };
+        let outcome =
+            Outcome { result, changed: state.get("changes").is_some_and(Value::is_truthy) };
         ids.entry(id.into()).and_modify(|all| *all = all.and(outcome)).or_insert(outcome);
     }
     ids

@@ -50,10 +50,13 @@ fn it_answers_only_for_itself_and_only_once() {
 fn it_reports_outcomes_only_for_itself_and_reads_them_only_in_its_own_job() {
     let master = Master::start(OPEN);
     let (mut web1, mut db1) = master.two_minions();
-    let say = |jid: &str, message: &str| format!("{{cmd: _rendezvous, jid: '{jid}', message: {message}}}");
+    let say = |jid: &str, message: &str| {
+        format!("{{cmd: _rendezvous, jid: '{jid}', message: {message}}}")
+    };
     let ask = "{ask: [{tgt: db1, tgt_type: glob, id: x}], hold: 0}";
     let tell = "{id: db1, plan: {ids: [x]}, finished: {x: {result: true, comment: secret}}}";
-    let answer = |reply: Value, field: &str| reply.get("answers")?.as_list()?[0].get(field).cloned();
+    let answer =
+        |reply: Value, field: &str| reply.get("answers")?.as_list()?[0].get(field).cloned();
 
     let shared = master.publish(&["*", "state.apply"]);
     web1.ask(&say(&shared, ask));
@@ -65,7 +68,8 @@ fn it_reports_outcomes_only_for_itself_and_reads_them_only_in_its_own_job() {
 
     let private = master.publish(&["db1", "state.apply"]);
     db1.ask(&say(&private, ask));
-    for (jid, message) in [(&*private, ask), (&private, tell), ("1", ask), (&shared, "{ask: 7}")] {
+    for (jid, message) in [(&*private, ask), (&*private, tell), ("1", ask), (&*shared, "{ask: 7}")]
+    {
         assert!(web1.ask(&say(jid, message)).get("refused").is_some(), "{jid} {message}");
     }
 }
@@ -75,7 +79,13 @@ fn it_cannot_forge_events() {
     let master = Master::start(OPEN);
     let mut web1 = master.minion("web1", &KEYS[0]);
     let mut events = master.events();
-    for tag in ["salt/auth", "salt/job/1/new", "salt/job/1/ret/db1", "salt/job/1/live/db1", "salt/minion/db1/start"] {
+    for tag in [
+        "salt/auth",
+        "salt/job/1/new",
+        "salt/job/1/ret/db1",
+        "salt/job/1/live/db1",
+        "salt/minion/db1/start",
+    ] {
         web1.fire(tag);
         web1.ask(&format!("{{cmd: _minion_event, events: [{{tag: {tag}, data: {{}}}}]}}"));
     }
