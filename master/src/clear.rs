@@ -23,6 +23,10 @@ pub const SYNDICS: &str = "minions.syndics";
 const CLIENT_FIELDS: &[&str] = &["client", "cmd", "fun", "full_return", "print_event", "user"];
 
 pub async fn serve(master: &Arc<Master>, link: &mut Responder, load: Map) -> Value {
+    if load.get_str("cmd") == Some(proto::join::COMMAND) {
+        drop(load);
+        return crate::keys::join(master, link).await.to_value();
+    }
     let served = match ClearRequest::parse(load) {
         Ok(Some(request)) => dispatch(master, link, request).await,
         Ok(None) => Ok(Map::new().into()),

@@ -25,4 +25,5 @@ mod tiers;
 pub mod wheel;
 
 pub use daemon::Daemon;
+pub use keys::{JoinTokens, Terms, TokenRecord};
 pub use master::Wiring;

@@ -10,7 +10,7 @@ use value::{Map, Value};
 use crate::identity::Identity;
 use crate::job::records::{self, Process, Record};
 use crate::job::{Report, cache_return};
-use crate::remote::{Channel, Failure};
+use crate::remote::{Attendance, Channel, Failure};
 use crate::restrict::restricted;
 use crate::sign_in::Denial;
 use crate::{local, masters};
@@ -34,6 +34,7 @@ pub struct Running<'a> {
     caller: &'a Caller,
     cx: Ctx,
     job: Job,
+    _attendance: Option<Attendance>,
 }
 
 impl Caller {
@@ -75,7 +76,8 @@ impl Caller {
         if let Err(error) = record.write(cx.config()) {
             tracing::debug!("This call is not listed among the running jobs: {error}");
         }
-        Ok(Running { caller: self, cx: cx.clone(), job: record.job })
+        let _attendance = self.channel.clone().map(Attendance::keep);
+        Ok(Running { caller: self, cx: cx.clone(), job: record.job, _attendance })
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use api::{Context, Grains, Result, bail};
 use config::Config;
 use proto::crypto::{Algorithms, PrivateKey, PublicKey, SealKey};
+use proto::join::JoinToken;
 use proto::message::{Blob, Outgoing, Request, Session};
 use proto::native::{Role, Ticket};
 use proto::zmtp::Endpoint;
@@ -21,6 +22,7 @@ pub struct Identity {
     pub role: Role,
     /// A sign-in on trial stores no master's key.
     pub is_on_trial: bool,
+    pub join_token: Option<Arc<JoinToken>>,
     grains: Arc<dyn Grains>,
     /// Read when first needed, which in most jobs is never.
     key: OnceLock<PrivateKey>,
@@ -56,6 +58,7 @@ impl Identity {
             enc: link.encryption_algorithm.to().context(|| "setting 'encryption_algorithm'")?,
             sig: link.signing_algorithm.to().context(|| "setting 'signing_algorithm'")?,
         };
+        let join_token = link.join_token.as_deref().map(JoinToken::parse).transpose();
         let id = MinionId::new(&config.common.id)?;
         Ok(Self {
             config: config.clone(),
@@ -63,6 +66,7 @@ impl Identity {
             algorithms,
             role: Role::Minion,
             is_on_trial: false,
+            join_token: join_token.context(|| "The join token is of no use")?.map(Arc::new),
             grains,
             key: OnceLock::new(),
             proof: OnceLock::new(),

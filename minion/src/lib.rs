@@ -12,6 +12,7 @@ mod dropin;
 mod functions;
 mod identity;
 mod job;
+mod join;
 mod local;
 mod masters;
 mod remote;

@@ -8,6 +8,7 @@ pub mod crypto;
 mod error;
 pub mod event;
 mod id;
+pub mod join;
 pub mod keyfile;
 pub mod message;
 pub mod native;

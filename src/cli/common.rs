@@ -40,6 +40,10 @@ impl CommonFlags {
         ];
         overrides.extend(flags.into_iter().filter_map(|(name, flag)| Some((name, flag.as_ref()?))));
         overrides.insert("__cli", call.salt_name());
+        if let Some(token) = super::join_token::from_environment().filter(|_| role == Role::Minion)
+        {
+            overrides.get_or_insert("join_token", token);
+        }
         let file = config::main_file(role, self.config_dir.as_deref())?;
         let config = Config::load(role, &file, &overrides)?;
         logging::start(&config.logging)?;

@@ -6,6 +6,7 @@ mod daemon;
 mod dispatch;
 mod identity;
 mod invocation;
+pub mod join_token;
 mod login;
 pub mod pidfile;
 mod print;

@@ -66,6 +66,10 @@ struct Flags {
     #[arg(long, value_name = "HOST")]
     master: Option<String>,
 
+    /// Join the master with the token in this file [default: $SYLVITE_JOIN_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    join_token_file: Option<PathBuf>,
+
     /// How long to wait for the master's answer to a sign-in
     #[arg(short = 't', long = "timeout", value_name = "SECONDS")]
     auth_timeout: Option<f64>,
@@ -135,6 +139,7 @@ impl Flags {
         let optional = map! {
             "id" => self.id.as_ref(),
             "master" => self.master.as_ref(),
+            "join_token" => self.join_token_file.as_deref().map(crate::cli::join_token::from_file).transpose()?,
             "auth_timeout" => self.auth_timeout,
             "cachedir" => self.cachedir.as_ref().map(std::path::absolute).transpose()?,
             "state_output_diff" => self.state_output_diff.then_some(true),

@@ -49,6 +49,8 @@ impl Settings {
             "master_type" => "str",
             "master_finger" => &tiers.syndic_finger,
             "rejected_retry" => true,
+            // It is the minion's, and names the minion's master.
+            "join_token" => (),
         })?;
         Ok(Self { link: link.into(), lower, passes_everything })
     }

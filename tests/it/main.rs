@@ -6,6 +6,7 @@ mod check;
 mod command_line;
 mod dependencies;
 mod first_use;
+mod fuzz;
 mod graph;
 mod host;
 mod lab;

@@ -28,6 +28,9 @@ impl Role {
 const ROOTED: &[&str] =
     &["pki_dir", "cachedir", "sock_dir", "pidfile", "log_file", "extension_modules"];
 
+/// The setting that only its typed field holds, so that no function, template or job is given it.
+const SECRET: &str = "join_token";
+
 macro_rules! config {
     ($($field:ident: $group:ident,)+) => {
         /// It has no `Debug`, since configuration files hold passwords.
@@ -46,9 +49,10 @@ macro_rules! config {
             pub const GROUPS: &[Group] = &[$($group::GROUP),+];
 
             /// Types the settings in `given`. Keys that are no setting are kept for `opts`.
-            pub fn new(role: Role, file: PathBuf, given: Map) -> Result<Self, Error> {
+            pub fn new(role: Role, file: PathBuf, mut given: Map) -> Result<Self, Error> {
                 let rooted = under_root_dir(role, &given);
                 $(let $field = $group::read(&rooted, role)?;)+
+                given.remove(SECRET);
                 Ok(Self { role, file, $($field,)+ given, files_read: Vec::new(), opts: OnceLock::new() })
             }
         }
@@ -89,7 +93,9 @@ impl Config {
 
     /// A copy in which these settings replace the present ones.
     pub fn with(&self, overrides: &Map) -> Result<Self, Error> {
-        let given = self.given.iter().chain(overrides).collect();
+        let mut given = self.given.clone();
+        given.extend(self.link.join_token.as_ref().map(|token| (SECRET, token)));
+        given.extend(overrides);
         Ok(Self::new(self.role, self.file.clone(), given)?.read_from(self.files_read.clone()))
     }
 

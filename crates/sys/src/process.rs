@@ -103,6 +103,14 @@ pub fn daemonize_with_exit_code(code: u8) -> io::Result<()> {
     daemonize()
 }
 
+/// Reads an environment variable and removes it. Call it before starting any thread.
+pub fn take_variable(name: &str) -> Option<std::ffi::OsString> {
+    let value = std::env::var_os(name)?;
+    // SAFETY: there is no other thread to read the environment meanwhile.
+    unsafe { std::env::remove_var(name) };
+    Some(value)
+}
+
 /// Gives standard output to the caller alone. What others print from now on goes to standard error.
 pub fn take_stdout() -> io::Result<std::fs::File> {
     let taken = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;

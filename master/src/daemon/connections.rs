@@ -10,10 +10,10 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use proto::message::{Envelope, bad_load, pack};
 use proto::zmtp::{self, Budget, Limits, Responder};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::seats::Seats;
 use crate::master::Master;
 use crate::native::{self, Entrant};
 use crate::requests::unless_abandoned;
@@ -53,14 +53,10 @@ impl Ports {
         })
     }
 
-    /// A minion has one subscription and several connections for requests, so those get more room.
     pub fn serve(self, master: &Arc<Master>, tasks: &mut JoinSet<Result<()>>) -> Result<()> {
-        let (subscribers, limits) = (self.connections / 3, Arc::new(self.limits));
-        let (publishing, answering) = (master.clone(), master.clone());
-        let publish = move |stream, from| subscriber(publishing.clone(), stream, from);
-        let answer = move |stream, _| requester(answering.clone(), limits.clone(), stream);
-        tasks.spawn(accept(TcpListener::from_std(self.publish)?, subscribers, publish));
-        tasks.spawn(accept(TcpListener::from_std(self.requests)?, subscribers * 2, answer));
+        let listeners =
+            [TcpListener::from_std(self.publish)?, TcpListener::from_std(self.requests)?];
+        tasks.spawn(accept(master.clone(), listeners, Seats::new(self.connections, &self.limits)));
         Ok(())
     }
 }
@@ -81,28 +77,36 @@ fn raise_file_limit(wanted: u64) -> Result<u64> {
     Ok(limit)
 }
 
-async fn accept<Serving: Future<Output = Result<()>> + Send + 'static>(
-    listener: TcpListener,
-    most: usize,
-    serve: impl Fn(TcpStream, SocketAddr) -> Serving,
+async fn accept(
+    master: Arc<Master>,
+    [publish, requests]: [TcpListener; 2],
+    seats: Arc<Seats>,
 ) -> Result<()> {
-    let (seats, mut was_full) = (Arc::new(Semaphore::new(most)), false);
+    let mut was_full = false;
     loop {
-        if seats.available_permits() == 0 && !std::mem::replace(&mut was_full, true) {
-            tracing::error!("{most} connections are open, and more wait: raise max_open_files");
-        }
-        let seat = seats.clone().acquire_owned().await?;
+        let (accepted, subscribes) = tokio::select! {
+            accepted = publish.accept() => (accepted, true),
+            accepted = requests.accept() => (accepted, false),
+        };
         let report = |error: &_| tracing::error!("Cannot accept a connection: {error}");
-        let Ok((stream, from)) = listener.accept().await.inspect_err(report) else {
+        let Ok((stream, from)) = accepted.inspect_err(report) else {
             sleep(ACCEPT_PAUSE).await;
             continue;
         };
-        let serving = serve(stream, from);
-        tokio::spawn(async move {
-            if let Err(error) = serving.await {
+        if seats.are_all_taken() && !std::mem::replace(&mut was_full, true) {
+            tracing::error!(
+                "As many connections are open as max_open_files allows, so some are dropped"
+            );
+        }
+        let master = master.clone();
+        seats.spawn(from.ip(), move |limits| async move {
+            let served = match subscribes {
+                true => subscriber(master, stream, from).await,
+                false => requester(master, limits, stream).await,
+            };
+            if let Err(error) = served {
                 tracing::info!("Closed the connection from {from}: {error}");
             }
-            drop(seat);
         });
     }
 }

@@ -2,6 +2,7 @@
 
 mod connections;
 mod folders;
+mod seats;
 mod takeover;
 mod timetable;
 mod upkeep;
@@ -20,7 +21,7 @@ use tokio::task::JoinSet;
 
 use self::connections::Ports;
 use crate::access::{self, Access, Ledger, LocalKeys};
-use crate::keys::{Identity, Spare};
+use crate::keys::{self, Identity, Lifetimes, Spare};
 use crate::master::{Master, Wiring};
 use crate::pool::Pools;
 use crate::publish::Broadcast;
@@ -43,7 +44,7 @@ pub struct Daemon {
 }
 
 /// The events that writers put on the bus, and those that wait for the reactor.
-type Inboxes = (mpsc::Receiver<Event>, mpsc::Receiver<Event>);
+type Inboxes = (mpsc::Receiver<Event>, reactor::Queue);
 
 impl Daemon {
     /// `user` is the account that it will run as.
@@ -51,6 +52,8 @@ impl Daemon {
         if let Some(contradiction) = config.native.contradiction() {
             bail!("{contradiction}");
         }
+        // Here a mistake still reaches the terminal.
+        Lifetimes::parse(&config)?;
         let ports = Ports::bind(&config)?;
         folders::prepare(&config, &user)?;
         Ok(Self { local_keys: LocalKeys::issue(&config, user)?, config, ports })
@@ -137,6 +140,7 @@ async fn serve(
         tasks.spawn(crate::metrics::serve(master.clone(), listener));
     }
     ports.serve(&master, &mut tasks)?;
+    tasks.spawn(keys::sweep(master.clone(), Lifetimes::parse(&master.config)?));
     tasks.spawn(reactor::react(master.clone(), reactions));
     tasks.spawn(roster::follow_folders(master.clone()));
     tasks.spawn(tiers::follow_presence(master.clone()));

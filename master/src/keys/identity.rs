@@ -19,11 +19,7 @@ impl Identity {
     /// Makes the keys on the first start.
     pub fn load(config: &Config) -> Result<Self> {
         let common = &config.common;
-        // Salt 3008 names the pair for the host, and looks at `master.pem` only if there is none.
-        let host = common.id.strip_suffix("_master").unwrap_or(&common.id);
-        let named_for_host = common.pki_dir.join(format!("{host}.pem")).is_file();
-        let name = if named_for_host { host } else { "master" };
-        let key = keyfile::load_or_create(&common.pki_dir, name, common.keysize)?;
+        let key = keyfile::load_or_create(&common.pki_dir, pair_name(config), common.keysize)?;
         let signatures = config.keys.master_sign_pubkey.then(|| signatures(config, key.public()));
         Ok(Self { signatures: signatures.transpose()?, key })
     }
@@ -32,6 +28,20 @@ impl Identity {
         let [sha1, sha224] = self.signatures.as_ref()?;
         Some(if algorithm == SigAlgo::Sha1 { sha1 } else { sha224 })
     }
+}
+
+/// Salt 3008 names the pair for the host, and looks at `master.pem` only if there is none.
+fn pair_name(config: &Config) -> &str {
+    let common = &config.common;
+    let host = common.id.strip_suffix("_master").unwrap_or(&common.id);
+    if common.pki_dir.join(format!("{host}.pem")).is_file() { host } else { "master" }
+}
+
+/// The key exactly as the daemon shows it, which the `.pub` file need not be.
+pub fn existing_public_key(config: &Config) -> Result<PublicKey> {
+    let path = config.common.pki_dir.join(format!("{}.pem", pair_name(config)));
+    let missing = || format!("{} does not exist: start the master once", path.display());
+    Ok(keyfile::read_private(&path)?.context(missing)?.public().clone())
 }
 
 fn signatures(config: &Config, key: &PublicKey) -> Result<[String; 2]> {

@@ -17,6 +17,9 @@ use crate::native::{self, Entrant, Way};
 use crate::pool::Pool;
 use crate::roster::{self, Changes};
 
+/// PEM may start with any text, which would be filed and fired with the key.
+const LONGEST_KEY: usize = 8 << 10;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Verdict {
     /// The key is in this state now.
@@ -28,6 +31,7 @@ struct Applicant {
     id: MinionId,
     key: PublicKey,
     request: SignIn,
+    from: IpAddr,
 }
 
 /// The reply frame, after the peer if the connection is to go on in native mode.
@@ -35,14 +39,14 @@ type Answer = (Option<Entrant>, Vec<u8>);
 
 pub async fn sign_in(master: &Arc<Master>, request: SignIn, from: IpAddr) -> Result<Answer> {
     let _turn = master.access.sign_ins.enter(from).await?;
-    let (Some(id), Ok(key)) =
-        (KeyDir::id_of(&request.id), PublicKey::from_pem(&request.public_key))
-    else {
+    let pem = Some(&request.public_key).filter(|pem| pem.len() <= LONGEST_KEY);
+    let key = pem.and_then(|pem| PublicKey::from_pem(pem).ok());
+    let (Some(id), Some(key)) = (KeyDir::id_of(&request.id), key) else {
         tracing::info!("Refused a sign-in from {from}: its id or its key is not valid");
         let refuse = move |it: &Master| Ok(request.refuse(&it.identity.key, Refusal::Rejected)?);
         return Ok((None, master.work(Pool::SignIn, refuse).await?));
     };
-    let applicant = Arc::new(Applicant { id, key, request });
+    let applicant = Arc::new(Applicant { id, key, request, from });
     let verdict = judge(master, &applicant).await?;
     master.work(Pool::SignIn, move |master| conclude(master, &applicant, verdict)).await
 }
@@ -60,6 +64,11 @@ fn conclude(master: &Master, applicant: &Applicant, verdict: Verdict) -> Result<
         // Its key has gone since it was judged.
         None if is_accepted => {
             return conclude(master, applicant, Verdict::Filed(KeyState::Pending));
+        }
+        Some(Way::Salt)
+            if !master.presence.reserve(&master.roster, id, master.config.keys.max_minions) =>
+        {
+            return conclude(master, applicant, Verdict::Full);
         }
         Some(Way::Salt) | None => (None, answer(master, applicant, verdict)?),
     };
@@ -96,8 +105,11 @@ fn file_key(master: &Master, applicant: &Applicant) -> Result<KeyState> {
         _ => known.is_some_and(|(was, _)| was == state),
     };
     let limit = master.config.keys.max_unaccepted_keys;
-    if known.is_none() && state != KeyState::Accepted && master.roster.unaccepted() >= limit {
-        tracing::warn!("The key of {id} was not filed: max_unaccepted_keys ({limit}) is reached");
+    let needs_room = known.is_none() && state != KeyState::Accepted;
+    if needs_room && !master.roster.admit_unaccepted(id, applicant.from, limit) {
+        tracing::warn!(
+            "The key of {id} was not filed: max_unaccepted_keys ({limit}), or its address's share of that, is reached"
+        );
     } else if !unchanged {
         master.keys.put(state, id, &format!("{}\n", key.pem()))?;
     }
@@ -165,7 +177,7 @@ fn answer(master: &Master, applicant: &Applicant, verdict: Verdict) -> Result<Ve
 }
 
 fn grant(master: &Master, applicant: &Applicant) -> Result<Vec<u8>> {
-    let Applicant { id, key, request } = applicant;
+    let Applicant { id, key, request, .. } = applicant;
     // In this order: a minion leaves the roster before the key changes, so one that is deleted
     // while it waits here gets the old key or none.
     let publish_key = master.broadcast.hand_out();

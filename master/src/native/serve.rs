@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use api::{Context, Result, bail};
 use proto::native::{Connection, Kind, Message, Role, Ticket};
-use proto::zmtp::Limits;
+use proto::zmtp::{Budget, Limits, Loan};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
@@ -29,6 +29,7 @@ struct Stay {
     master: Arc<Master>,
     member: Arc<Member>,
     line: Arc<Line>,
+    budget: Arc<Budget>,
 }
 
 /// Serves the connection until it ends.
@@ -49,7 +50,8 @@ pub async fn serve(
         first => drop(first?),
     }
     let line = Line::new(address, intent, (!by_ticket).then(Ticket::generate));
-    let stay = Stay { master, member, line };
+    let stay = Stay { budget: member.visits.begin(), master, member, line };
+    connection.charge_to(stay.budget.clone());
     // Boxed, so that an idle connection does not hold room for it.
     match Box::pin(stay.begin(&mut connection)).await {
         Ok(()) => stay.converse(&mut connection).await?,
@@ -67,7 +69,7 @@ pub async fn serve(
 
 impl Stay {
     async fn begin(&self, connection: &mut Connection) -> Result<()> {
-        let Self { master, member, line } = self;
+        let Self { master, member, line, .. } = self;
         roster::catch_up(master, Changes::default()).await?;
         member.lines.add(line)?;
         if line.intent.role != Role::Call {
@@ -117,7 +119,7 @@ impl Stay {
 
     /// Returns false if someone other than `expected` has taken the seat meanwhile.
     fn sit_in_place_of(&self, expected: Option<&Arc<Line>>) -> Result<bool> {
-        let Self { master, member, line } = self;
+        let Self { master, member, line, .. } = self;
         let _alone = master.presence.door();
         let holder = member.lines.seat(line.intent.role).holder;
         if holder.is_some_and(|holder| !expected.is_some_and(|it| Arc::ptr_eq(it, &holder))) {
@@ -161,23 +163,31 @@ impl Stay {
                 () = self.line.news() => {}
                 message = connection.next_if(self.line.has_room_for_request()) => match message {
                     Err(proto::Error::Closed) => break,
-                    message => self.on_message(message?),
+                    message => self.on_message(message?)?,
                 },
             }
         }
         Ok(())
     }
 
-    fn on_message(&self, message: Message) {
+    fn on_message(&self, message: Message) -> Result<()> {
         match message.kind {
             Kind::Request => {
+                let mut loan = Loan::new(self.budget.clone());
+                loan.cover(message.body.len())?;
                 let errand = self.line.begin_errand(message.body.len());
                 // A task of its own, so that a return is kept even if its sender hangs up.
-                tokio::spawn(run(self.master.clone(), self.member.clone(), errand, message));
+                tokio::spawn(run(
+                    self.master.clone(),
+                    self.member.clone(),
+                    (errand, loan),
+                    message,
+                ));
             }
             Kind::Pong => self.line.note_answer(),
             _ => {}
         }
+        Ok(())
     }
 }
 
@@ -208,7 +218,12 @@ fn queue(connection: &mut Connection, message: Message) -> Result<()> {
     }
 }
 
-async fn run(master: Arc<Master>, member: Arc<Member>, errand: Errand, request: Message) {
+async fn run(
+    master: Arc<Master>,
+    member: Arc<Member>,
+    (errand, _loan): (Errand, Loan),
+    request: Message,
+) {
     let (line, id) = (&errand.line, request.id);
     line.push(match requests::serve_native(&master, member, line.clone(), request.body).await {
         Ok(reply) => Message::new(Kind::Reply, id, reply),

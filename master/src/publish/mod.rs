@@ -2,6 +2,7 @@
 
 mod audience;
 mod broadcast;
+mod chosen_id;
 pub mod job_folders;
 mod record;
 
@@ -157,36 +158,21 @@ async fn record(
     audience: &Audience,
 ) -> Result<Option<Plan>, Denial> {
     record::check_still_wanted(request)?;
+    let (has_history, unkept) = (master.config.master.job_cache, record::is_unkept(request));
     if request.jid.is_some() && !sender.is_unrestricted() {
         let (sender, job) = (sender.clone(), job.clone());
-        master.work(Pool::Control, move |it| Ok(check_chosen_jid(it, &sender, &job))).await??;
+        master
+            .work(Pool::Control, move |it| Ok(chosen_id::claim(it, &sender, &job, unkept)))
+            .await??;
+    } else {
+        // Before anything is awaited, which would leave time to claim the id.
+        master.ledger.enter(&job.jid, sender, unkept);
     }
-    let (has_history, unkept) = (master.config.master.job_cache, record::is_unkept(request));
     let plan = Plan::new(master, request, &audience.members, has_history && !unkept)?;
     if has_history && !record::save(master, (sender, request), job, audience, &plan).await? {
         return Ok(None);
     }
-    master.ledger.enter(&job.jid, sender, unkept);
     Ok(Some(plan))
-}
-
-/// Under another's id the sender would get to read that job's events, and under an earlier id of
-/// their own they could run something that is not on record.
-fn check_chosen_jid(master: &Master, sender: &Principal, job: &Job) -> Result<(), Denial> {
-    // A name such as `nocache`, or a time to come, may yet be used by a job of someone else.
-    if job.jid.time().is_none_or(|time| time > jiff::Timestamp::now()) {
-        return Err(Denial::unauthorized(format!("The job id {} is not a past time.", job.jid)));
-    }
-    let recorded = master.store.job(&job.jid).context(|| "Cannot look up the job id")?;
-    let is_free = recorded.is_none() && !master.ledger.knows(&job.jid);
-    let same_call = |earlier: store::Job| {
-        earlier.load.get("fun") == Some(&job.fun)
-            && earlier.load.get("arg") == Some(&job.arg[..].into())
-    };
-    match is_free || (master.ledger.is_from(&job.jid, sender) && recorded.is_none_or(same_call)) {
-        true => Ok(()),
-        false => Err(Denial::unauthorized(format!("The job id {} is taken.", job.jid))),
-    }
 }
 
 fn announcement(job: &Job, audience: &Audience) -> Map {

@@ -1,5 +1,6 @@
 //! The reactor: an event whose tag matches has SLS files rendered, and what they list is started.
 
+mod backlog;
 mod reaction;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use proto::message::PublishReply;
 use tokio::sync::mpsc;
 use value::{Map, OneOrMany, Value, map};
 
+use self::backlog::{Backlog, Place};
 use self::reaction::{Action, Reaction};
 use crate::access::Principal;
 use crate::master::Master;
@@ -28,15 +30,20 @@ pub const ORIGIN: &str = "reactor";
 pub struct Reactor {
     /// Globs for tags, each with its files.
     table: Vec<(String, Vec<String>)>,
-    queue: mpsc::Sender<Event>,
+    queue: mpsc::Sender<(Event, Place)>,
+    backlog: Arc<Backlog>,
 }
+
+/// The events that wait.
+pub type Queue = mpsc::Receiver<(Event, Place)>;
 
 impl Reactor {
     /// Give the receiver to [`react`].
-    pub fn new(config: &Config) -> Result<(Self, mpsc::Receiver<Event>)> {
+    pub fn new(config: &Config) -> Result<(Self, Queue)> {
         let table = table(&config.reactor.reactor).context(|| "setting 'reactor'")?;
-        let (queue, events) = mpsc::channel(config.reactor.reactor_worker_hwm.clamp(1, 1 << 24));
-        Ok((Self { table, queue }, events))
+        let most = config.reactor.reactor_worker_hwm.clamp(1, 1 << 24);
+        let ((queue, events), backlog) = (mpsc::channel(most), Backlog::new(most));
+        Ok((Self { table, queue, backlog }, events))
     }
 
     /// Queues an event if any file reacts to it. It never waits.
@@ -44,8 +51,13 @@ impl Reactor {
         if self.files(&event.tag).next().is_none() || event.data.get_str("user") == Some(USER) {
             return;
         }
-        if let Err(mpsc::error::TrySendError::Full(event)) = self.queue.try_send(event) {
-            tracing::error!("The reactor dropped {}: reactor_worker_hwm is reached", event.tag);
+        match self.backlog.admit(&event) {
+            // With a place, it fails only while the master is stopping.
+            Some(place) => drop(self.queue.try_send((event, place))),
+            None => tracing::error!(
+                "The reactor dropped {}: reactor_worker_hwm, or its sender's share of that, is reached",
+                event.tag
+            ),
         }
     }
 
@@ -74,8 +86,8 @@ fn table(setting: &Value) -> Result<Vec<(String, Vec<String>)>> {
 }
 
 /// Takes events in their order. Jobs are published in that order too; runners run side by side.
-pub async fn react(master: Arc<Master>, mut events: mpsc::Receiver<Event>) -> Result<()> {
-    while let Some(event) = events.recv().await {
+pub async fn react(master: Arc<Master>, mut events: Queue) -> Result<()> {
+    while let Some((event, _place)) = events.recv().await {
         let tag = event.tag.clone();
         let planned = master.work(Pool::Control, move |master| plan(master, &event)).await;
         let report = |error: &_| tracing::error!("Cannot react to {tag}: {error}");

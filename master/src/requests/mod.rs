@@ -52,7 +52,7 @@ pub async fn serve(
             return Ok(bad_load());
         }
     };
-    link.trust();
+    link.trust_within(caller.member.visits.begin())?;
     *caller.member.address.lock() = Some(link.peer().ip().to_canonical());
     Ok(answer_or_excuse(master, link, &caller).await)
 }

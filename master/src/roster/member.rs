@@ -16,6 +16,7 @@ use target::Target;
 use tokio::sync::Semaphore;
 use value::{Map, Value};
 
+use super::visits::Visits;
 use crate::master::Master;
 use crate::native::Lines;
 
@@ -32,6 +33,7 @@ pub struct Member {
     pub id: MinionId,
     pub key: PublicKey,
     pub lines: Lines,
+    pub visits: Visits,
     turns: Semaphore,
     session: Mutex<Option<(SealKey, Instant)>>,
     /// A `tok` that has been verified. The minion sends the same with every request.
@@ -56,6 +58,7 @@ impl Member {
             id,
             key,
             lines: Lines::default(),
+            visits: Visits::default(),
             turns: Semaphore::new(TURNS),
             session: Mutex::default(),
             proof: OnceLock::new(),

@@ -3,10 +3,12 @@
 mod member;
 mod presence;
 mod sync;
+mod visits;
 mod watch;
 mod whereabouts;
 
 use std::collections::{BTreeMap, HashSet};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -24,12 +26,14 @@ pub use watch::Changes;
 pub use whereabouts::{Movement, Whereabouts};
 
 use self::watch::Watch;
+use crate::keys::PendingRoom;
 use crate::master::Master;
 
 pub struct Roster {
     members: RwLock<BTreeMap<MinionId, Arc<Member>>>,
     /// Pending and rejected ids, which strangers can add to.
     unaccepted: Mutex<HashSet<MinionId>>,
+    pending_room: PendingRoom,
     /// Held from reading changes until they are in force.
     watch: Arc<tokio::sync::Mutex<Watch>>,
     /// The store's `minion_data_epoch` when the members' data was last read.
@@ -42,6 +46,7 @@ impl Roster {
         Self {
             members: RwLock::default(),
             unaccepted: Mutex::default(),
+            pending_room: PendingRoom::default(),
             watch: Arc::new(Watch::new(config).into()),
             epoch: epoch.into(),
         }
@@ -56,8 +61,12 @@ impl Roster {
         self.members.read().values().cloned().collect()
     }
 
-    pub fn unaccepted(&self) -> usize {
-        self.unaccepted.lock().len()
+    /// Counts one more pending or rejected key, if there is room for it. Hold the lock on the keys.
+    pub fn admit_unaccepted(&self, id: &MinionId, from: IpAddr, limit: usize) -> bool {
+        let mut unaccepted = self.unaccepted.lock();
+        let has_room = self.pending_room.admit(from, unaccepted.len(), limit);
+        unaccepted.extend(has_room.then(|| id.clone()));
+        has_room
     }
 }
 

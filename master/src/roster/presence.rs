@@ -1,7 +1,7 @@
 //! Which minions are connected. For native ones that is known. On Salt's wire subscribers are
 //! anonymous, so it goes by their addresses.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,6 +12,7 @@ use proto::native::Role;
 use tokio::sync::{Notify, broadcast};
 
 use super::{Member, Movement, Roster};
+use crate::keys::Reservations;
 use crate::native::Line;
 
 /// How far a listener may fall behind the arrivals and departures.
@@ -22,6 +23,7 @@ pub struct Presence {
     subscribers: Mutex<HashMap<IpAddr, usize>>,
     movements: broadcast::Sender<Movement>,
     door: Mutex<()>,
+    reservations: Reservations,
     native_minions: AtomicUsize,
     native_syndics: Mutex<Vec<Arc<Line>>>,
     /// Told when one of them comes or goes.
@@ -36,6 +38,7 @@ impl Default for Presence {
             subscribers,
             movements,
             door,
+            reservations: Reservations::default(),
             native_minions,
             native_syndics,
             syndic_moved: Notify::new(),
@@ -67,6 +70,7 @@ impl Presence {
             self.native_syndics.lock().push(line.clone());
             return self.syndic_moved.notify_one();
         }
+        self.reservations.cancel(id);
         self.native_minions.fetch_add(1, Ordering::Relaxed);
         // It fails if nobody listens.
         let _ = self.movements.send(Movement { id: id.clone(), arrived: true });
@@ -109,28 +113,37 @@ impl Presence {
         roster.all().iter().filter_map(|member| located(member)).collect()
     }
 
-    /// How many minions other than this one have proved themselves and are still connected.
+    /// How many minions other than this one are connected, or have a place reserved.
     pub fn count_beside(&self, roster: &Roster, id: &MinionId) -> usize {
         let own = roster.get(id).is_some_and(|member| member.lines.daemon().is_some());
         let native = self.native_minions.load(Ordering::Relaxed).saturating_sub(own.into());
-        native + self.subscribers_beside(roster, id)
+        let seated = self.subscribed_beside(roster, id);
+        native + seated.len() + self.reservations.count_beside(id, &seated)
     }
 
-    fn subscribers_beside(&self, roster: &Roster, id: &MinionId) -> usize {
+    /// Reserves a place for a minion on Salt's wire, unless `most` are taken. With 0 there is no limit.
+    pub fn reserve(&self, roster: &Roster, id: &MinionId, most: usize) -> bool {
+        most == 0 || {
+            let _alone = self.door();
+            (self.count_beside(roster, id) < most).then(|| self.reservations.make(id)).is_some()
+        }
+    }
+
+    fn subscribed_beside(&self, roster: &Roster, id: &MinionId) -> HashSet<MinionId> {
         let mut seats = self.subscribers.lock().clone();
         if seats.is_empty() {
-            return 0;
+            return HashSet::new();
         }
         let mut take_seat = |member: &Member| {
             let left = seats.get_mut(&(*member.address.lock())?)?;
             *left = left.checked_sub(1)?;
-            Some(())
+            Some(member.id.clone())
         };
         let all = roster.all();
         all.iter()
             .filter(|it| it.id != *id && !it.is_native())
             .filter_map(|it| take_seat(it))
-            .count()
+            .collect()
     }
 }
 

@@ -129,6 +129,7 @@ impl Link {
     ) -> Result<(Admitted, Requester), Denial> {
         let limits =
             Limits { handshake: self.limits.handshake.max(patience), ..self.limits.clone() };
+        crate::join::present(&self.identity, endpoint, &limits, patience).await?;
         let mut requester = Requester::connect(endpoint, &limits).await?;
         let attempt = Attempt::new(&self.identity, intent)?;
         let reply = requester.request(&attempt.frame(), patience).await?;

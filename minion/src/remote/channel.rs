@@ -187,11 +187,12 @@ impl Channel {
     fn sign_in_at(&self, endpoint: &Endpoint) -> Result<Line, Failure> {
         let link = &self.config().link;
         let denied = |denial| Failure::Denied(endpoint.clone(), denial);
-        let attempt =
-            Attempt::new(&self.identity, Intent::CALL).map_err(|error| denied(error.into()))?;
         let mut client = Client::new(endpoint.clone(), masters::limits(self.config()));
         // With other masters to try, one that is down is not worth waiting for.
         let tries = if self.candidates.len() > 1 { 1 } else { link.auth_tries };
+        crate::join::present_blocking(&self.identity, endpoint, tries).map_err(denied)?;
+        let attempt =
+            Attempt::new(&self.identity, Intent::CALL).map_err(|error| denied(error.into()))?;
         let (frame, each) = (attempt.frame(), link.auth_timeout);
         let reply = persist(Patience { tries, each }, || client.request(&frame, each));
         let reply = reply.map_err(|error| Failure::Unreachable(endpoint.clone(), error))?;

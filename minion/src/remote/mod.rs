@@ -1,5 +1,6 @@
 //! A job's or `salt-call`'s own line to the master, and the services that run over it.
 
+mod attendance;
 mod channel;
 mod files;
 mod pillar;
@@ -9,6 +10,7 @@ mod uplink;
 use std::sync::Arc;
 
 use api::Services;
+pub use attendance::Attendance;
 pub use channel::{Channel, Failure};
 pub use pillar::RemotePillar;
 

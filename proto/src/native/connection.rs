@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::mem;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::Interest;
@@ -11,7 +12,7 @@ use tokio::time::{Instant, Sleep, sleep};
 
 use super::records::Records;
 use super::{Keys, Kind, Message};
-use crate::zmtp::Limits;
+use crate::zmtp::{Budget, Limits, Loan};
 use crate::{Error, Result};
 
 /// A peer that leaves this many bytes of answers unread is not listened to until it has read some.
@@ -28,6 +29,7 @@ pub struct Connection {
     pulse: Pulse,
     /// Since when the socket has taken nothing of what waits.
     blocked: Option<Instant>,
+    loan: Option<Loan>,
 }
 
 /// Silence is counted in ticks and not in time, so that our own stall is not held against the peer.
@@ -49,7 +51,13 @@ impl Connection {
             tick: Box::pin(sleep(limits.stall / 2)),
             pulse: Pulse::default(),
             blocked: None,
+            loan: None,
         }
+    }
+
+    /// Has what this peer makes us hold draw on a budget, and fails when that is empty.
+    pub fn charge_to(&mut self, budget: Arc<Budget>) {
+        self.loan = Some(Loan::new(budget));
     }
 
     /// Pings a peer that has been silent this long, and gives up after as long again. With zero,
@@ -79,6 +87,7 @@ impl Connection {
     pub async fn next_if(&mut self, is_wanted: bool) -> Result<Message> {
         loop {
             let has_more = self.write_some()?;
+            self.loan.iter_mut().try_for_each(|loan| loan.cover(self.records.held()))?;
             let listens = is_wanted && self.records.unsent().answers < UNREAD_ANSWERS;
             match listens.then(|| self.records.next()).transpose()?.flatten() {
                 Some(message) if message.kind == Kind::Ping => {

@@ -7,6 +7,7 @@
 
 mod blocking;
 mod connection;
+mod fuzz;
 mod join;
 mod message;
 mod noise;
@@ -18,6 +19,7 @@ mod tests;
 
 pub use blocking::Client;
 pub use connection::Connection;
+pub use fuzz::fuzz;
 pub use join::join;
 pub use message::{Kind, Message, REVOKED, request_body};
 pub use noise::Keys;

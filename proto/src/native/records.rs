@@ -122,6 +122,11 @@ impl Records {
         }
     }
 
+    /// The bytes that we hold at the peer's wish: its unfinished messages, and answers to it.
+    pub fn held(&self) -> usize {
+        self.partial.iter().map(Vec::len).sum::<usize>() + self.unsent.answers
+    }
+
     pub fn is_in_mid_message(&self) -> bool {
         self.consumed < self.input.len() || self.partial.iter().any(|it| !it.is_empty())
     }

@@ -40,16 +40,40 @@ impl Default for Limits {
 #[derive(Debug)]
 pub struct Budget {
     left: AtomicUsize,
+    /// The larger budget that this is a part of.
+    whole: Option<Arc<Budget>>,
 }
 
 impl Budget {
     pub fn new(bytes: usize) -> Arc<Self> {
-        Arc::new(Self { left: bytes.into() })
+        Arc::new(Self { left: bytes.into(), whole: None })
+    }
+
+    /// A budget that can take no more than `bytes` of this one.
+    pub fn part(self: &Arc<Self>, bytes: usize) -> Arc<Self> {
+        Arc::new(Self { left: bytes.into(), whole: Some(self.clone()) })
+    }
+
+    fn lend(&self, bytes: usize) -> bool {
+        let take = |left: usize| left.checked_sub(bytes);
+        if self.left.try_update(Ordering::Relaxed, Ordering::Relaxed, take).is_err() {
+            return false;
+        }
+        let granted = self.whole.as_deref().is_none_or(|whole| whole.lend(bytes));
+        if !granted {
+            self.left.fetch_add(bytes, Ordering::Relaxed);
+        }
+        granted
+    }
+
+    fn repay(&self, bytes: usize) {
+        self.left.fetch_add(bytes, Ordering::Relaxed);
+        self.whole.iter().for_each(|whole| whole.repay(bytes));
     }
 }
 
 /// One connection's share of a [`Budget`].
-pub(super) struct Loan {
+pub struct Loan {
     budget: Arc<Budget>,
     bytes: usize,
 }
@@ -62,20 +86,18 @@ impl Loan {
     /// Borrows or repays so as to cover a buffer of this size.
     pub fn cover(&mut self, buffered: usize) -> Result<()> {
         let wanted = buffered.saturating_sub(FREE_BYTES);
-        if wanted != self.bytes {
-            let rebalance = |left: usize| (left + self.bytes).checked_sub(wanted);
-            (self.budget.left.try_update(Ordering::Relaxed, Ordering::Relaxed, rebalance))
-                .map_err(|_| {
-                    Error::transport("too much data from peers that have not signed in")
-                })?;
-            self.bytes = wanted;
+        if wanted < self.bytes {
+            self.budget.repay(self.bytes - wanted);
+        } else if wanted > self.bytes && !self.budget.lend(wanted - self.bytes) {
+            return Err(Error::transport("the peer has too much data under way"));
         }
+        self.bytes = wanted;
         Ok(())
     }
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        self.budget.left.fetch_add(self.bytes, Ordering::Relaxed);
+        self.budget.repay(self.bytes);
     }
 }

@@ -1,9 +1,10 @@
 //! One connection's protocol state: bytes in, messages and bytes out.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::frame::{self, Header};
-use super::limits::{Limits, Loan};
+use super::limits::{Budget, Limits, Loan};
 use crate::{Error, Result};
 
 const MAX_FRAMES: usize = 8;
@@ -54,6 +55,8 @@ pub struct Machine {
     peer_has_heartbeats: bool,
     max_message: usize,
     loan: Option<Loan>,
+    /// The size of the last message, which takes memory until the next is asked for.
+    handed: usize,
     input: Vec<u8>,
     consumed: usize,
     /// The frames so far of a message that has more.
@@ -70,6 +73,7 @@ impl Machine {
             peer_has_heartbeats: false,
             max_message: limits.message,
             loan: limits.strangers.clone().map(Loan::new),
+            handed: 0,
             input: Vec::new(),
             consumed: 0,
             frames: Vec::new(),
@@ -80,6 +84,12 @@ impl Machine {
     /// Stops counting this peer among the strangers.
     pub fn trust(&mut self) {
         self.loan = None;
+    }
+
+    /// Has what this peer makes us buffer draw on another budget.
+    pub fn charge_to(&mut self, budget: Arc<Budget>) -> Result<()> {
+        let held = self.buffered() + self.handed;
+        self.loan.insert(Loan::new(budget)).cover(held)
     }
 
     pub fn is_in_mid_message(&self) -> bool {
@@ -135,8 +145,12 @@ impl Machine {
     pub fn next(&mut self) -> Result<Option<Incoming>> {
         let incoming = self.parse()?;
         self.shed_buffer();
-        let buffered = self.buffered();
-        self.loan.iter_mut().try_for_each(|loan| loan.cover(buffered))?;
+        self.handed = match &incoming {
+            Some(Incoming::Message(frames)) => frames.iter().map(Vec::len).sum(),
+            _ => 0,
+        };
+        let held = self.buffered() + self.handed;
+        self.loan.iter_mut().try_for_each(|loan| loan.cover(held))?;
         Ok(incoming)
     }
 

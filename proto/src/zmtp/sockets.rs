@@ -1,6 +1,7 @@
 //! The async sockets that are one connection each.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpStream;
@@ -8,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::connection::{Connection, within};
 use super::machine::{Incoming, Role};
-use super::{Endpoint, Limits};
+use super::{Budget, Endpoint, Limits};
 use crate::{Error, Result};
 
 /// How far a peer may write ahead while its request is being served.
@@ -39,6 +40,12 @@ impl Responder {
     pub fn trust(&mut self) {
         self.connection.machine.trust();
         self.trusted = true;
+    }
+
+    /// Trusts this peer, as far as a budget of its own allows.
+    pub fn trust_within(&mut self, budget: Arc<Budget>) -> Result<()> {
+        self.trusted = true;
+        self.connection.machine.charge_to(budget)
     }
 
     pub fn is_trusted(&self) -> bool {

@@ -194,6 +194,23 @@ fn strangers_share_one_budget_until_they_are_trusted() {
 }
 
 #[test]
+fn a_whole_message_counts_against_a_part_and_its_whole_until_the_next_is_asked_for() {
+    let whole = Budget::new(250_000);
+    let part = || Limits { strangers: Some(whole.part(150_000)), ..Limits::default() };
+    let message = [&b"\x02\0\0\0\0\0\x02\x80\0"[..], &[0; 0x28000]].concat();
+    let take = |limits: &Limits| {
+        let mut machine = router(limits);
+        machine.inlet().extend(&message);
+        machine.next().is_ok().then_some(machine)
+    };
+    let (one, two, three) = (part(), part(), part());
+    let (mut first, _second) = (take(&one).unwrap(), take(&two).unwrap());
+    assert!(take(&one).is_none() && take(&three).is_none());
+    assert_eq!(first.next().unwrap(), None);
+    assert!(take(&one).is_some() && take(&three).is_some());
+}
+
+#[test]
 fn random_bytes_never_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..20_000 {

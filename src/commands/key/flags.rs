@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use api::Args;
 use clap::Arg;
 
+use super::tokens::TokenFlags;
 use crate::cli::{CommonFlags, LoginFlags, OutputFlags};
 
 const EXAMPLES: &str = "Examples:
@@ -36,6 +37,8 @@ pub struct Flags {
     pub scope: Scope,
     #[command(flatten)]
     pub making: Making,
+    #[command(flatten)]
+    pub tokens: TokenFlags,
     #[command(flatten)]
     pub login: LoginFlags,
     #[command(flatten)]

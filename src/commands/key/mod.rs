@@ -1,6 +1,7 @@
 //! `salt-key`: a front to the `key` wheel functions, here or through a login to the master.
 
 mod flags;
+mod tokens;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -11,6 +12,7 @@ use config::Role;
 use value::{Map, Value, map};
 
 use self::flags::Flags;
+use self::tokens::Outcome;
 use crate::cli::{Command, Invocation, Printer, become_user, flags_of, named_user, say};
 use crate::wiring;
 
@@ -46,6 +48,9 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         cx: wiring::master_context(config, Job::default())?,
         flags: &flags,
     };
+    if let Some(outcome) = flags.tokens.run(session.cx.config())? {
+        return session.show_tokens(outcome).map(|()| ExitCode::SUCCESS);
+    }
     match (flags.making.call(), flags.action.chosen()) {
         (Some((verb, args)), _) => {
             session.show(map! { "return" => session.call(verb, args)? }, "nested")?;
@@ -79,6 +84,19 @@ impl Session<'_> {
         if !self.flags.quiet {
             say(text);
         }
+    }
+
+    fn show_tokens(&self, outcome: Outcome) -> Result<()> {
+        match outcome {
+            // Alone on its line, for `$(...)`, and even when quiet: it cannot be shown again.
+            Outcome::Created { token, .. } if self.flags.output.output.is_none() => {
+                self.printer.line(&token)?;
+            }
+            Outcome::Created { details, .. } => self.printer.print(&details.into(), None, 0)?,
+            Outcome::Listed(tokens) => self.show(tokens, "yaml")?,
+            Outcome::Revoked(id) => self.tell(&format!("Join token {id} revoked.")),
+        }
+        Ok(())
     }
 
     /// Changes exactly the keys that were shown, whatever has arrived since.

@@ -23,6 +23,9 @@ settings! {
         permissive_pki_access: bool = false,
         /// The most minions that may be connected at once. With 0, any number.
         max_minions: usize = 0,
+        /// Globs for ids, each with the seconds after which such a minion that is away loses its
+        /// key, grains, pillar and mine. The first glob that matches counts.
+        ephemeral_minions: value::Map = (),
         /// The most pending and rejected keys. Further minions wait without being listed.
         max_unaccepted_keys: usize = 20_000,
         /// Fires `salt/auth` for each sign-in.

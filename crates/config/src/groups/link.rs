@@ -30,6 +30,9 @@ settings! {
         /// Must match the master's setting of this name.
         zmq_filtering: bool = false,
 
+        /// From `salt-key --create-token`: gets this minion's key accepted, and tells it which
+        /// master to trust. Functions and templates see it as unset.
+        join_token: Option<String> = (),
         /// Accepts only a master whose key has this fingerprint.
         master_finger: String = "",
         /// The same for the upper master of a syndic on this host.
