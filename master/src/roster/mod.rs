@@ -61,6 +61,10 @@ impl Roster {
         self.members.read().values().cloned().collect()
     }
 
+    pub fn unaccepted(&self) -> usize {
+        self.unaccepted.lock().len()
+    }
+
     /// Counts one more pending or rejected key, if there is room for it. Hold the lock on the keys.
     pub fn admit_unaccepted(&self, id: &MinionId, from: IpAddr, limit: usize) -> bool {
         let mut unaccepted = self.unaccepted.lock();
