@@ -1,5 +1,6 @@
 //! `salt-run`: runs a runner on the master.
 
+use std::io::{IsTerminal, stderr};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -101,11 +102,15 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     }
     let record = match flags.login.eauth {
         Some(_) => run_by_master(&config, &flags)?,
-        None => Some(run_here(config, &flags, &printer)?),
+        None => Some(run_here(config.clone(), &flags, &printer)?),
     };
     let Some(record) = record else { return Ok(ExitCode::SUCCESS) };
     if !flags.quiet {
         print_result(&printer, record.get("return").unwrap_or(&Value::Null))?;
+    }
+    // Only a person is told: what scripts read stays as it is in Salt.
+    if let Some(jid) = runners::resumable(&config, &record).filter(|_| stderr().is_terminal()) {
+        eprintln!("To go on from here: salt-run state.orchestrate resume={jid}");
     }
     Ok(job::exit_code(&record).into())
 }

@@ -5,7 +5,20 @@ import json
 import re
 from typing import Any
 
-from .harness import ROOT, Fleet, Master, Process, check, equal, lines, scenario, step, write
+from .harness import (
+    ROOT,
+    Fleet,
+    Master,
+    Minion,
+    Process,
+    check,
+    equal,
+    lines,
+    run,
+    scenario,
+    step,
+    write,
+)
 from .orchestrate import orchestration, steps_of
 
 LOG = ROOT / "log"
@@ -40,9 +53,18 @@ STATES = {
     """
     for word, suffix in (("up", ""), ("down", "-down"))
 }
+STATES["tiers.sls"] = """
+    {% do salt['file.touch']('/srv/fleet/rendered-' ~ grains.id) %}
+    include: [up]
+    {% if grains.id != 'db1' %}
+    extend:
+      work:
+        cmd: [require: [remote: {tgt: db1, id: work}]]
+    {% endif %}
+"""
 
 
-def start_fleet(fleet: Fleet) -> tuple[Master, dict[str, Any]]:
+def start_fleet(fleet: Fleet) -> tuple[Master, dict[str, Minion]]:
     write(ROOT / "work", WORK)
     secret = hashlib.sha256(b"secret").hexdigest()
     write(ROOT / "users", f"ann:{secret}\nroot:{secret}\n")
@@ -112,6 +134,7 @@ def rollout(fleet: Fleet) -> None:
     """Steps run side by side, roll and stop, are torn down, and are drawn."""
     master, minions = start_fleet(fleet)
     in_parallel(fleet, master)
+    sharing(fleet, master)
     rolling(master)
     tearing_down(master)
     pictures(master)
@@ -149,6 +172,48 @@ def in_parallel(fleet: Fleet, master: Master) -> None:
     for minion in ("web1", "web2", "web3"):
         edges = [line.split()[0] for line in lines(LOG) if line.endswith(minion)]
         equal(edges, ["start", "end"] * (len(edges) // 2))
+
+
+def sharing(fleet: Fleet, master: Master) -> None:
+    step("the steps of an inner orchestration take their turns too")
+    plan(master, inner={"tgt": "web[12]"})
+    (master.root / "states/orch.sls").rename(master.root / "states/inner.sls")
+    write(
+        master.root / "states/orch.sls",
+        """
+        outer:
+          salt.state: [{tgt: web1}, {sls: up}, {pillar: {word: outer}}]
+        gate:
+          salt.state: [{tgt: db1}, {sls: up}, {pillar: {word: gate}}]
+        nested:
+          salt.runner: [{name: state.orchestrate}, {mods: inner}, {require: [gate]}]
+        """,
+    )
+    mark("fail")
+    mark("hold", "outer.web1", "gate.db1")
+    process = launch(master, "nested", "orch", "parallel=True")
+    fleet.wait("two steps run", lambda: len(works()) == 2)
+    mark("hold", "outer.web1")
+    fleet.wait("the inner step has had its free minion", lambda: "inner.web2" in works("end"))
+    equal(works()[2:], ["inner.web2"])
+    mark("hold")
+    finish(fleet, process, "nested")
+
+    step("a remote requisite waits for a minion that is busy with another step")
+    plan(
+        master,
+        busy={"tgt": "db1"},
+        gate={"tgt": "web1"},
+        both={"tgt": "db1,web1", "tgt_type": "list", "sls": "tiers", "require": ["gate"]},
+    )
+    mark("hold", "busy.db1", "gate.web1")
+    process = launch(master, "tiers", "orch", "parallel=True")
+    fleet.wait("two steps run", lambda: len(works()) == 2)
+    mark("hold", "busy.db1")
+    fleet.wait("web1 has the job", lambda: (ROOT / "rendered-web1").exists())
+    mark("hold")
+    finish(fleet, process, "tiers")
+    equal(works()[2:], ["both.db1", "both.web1"])
 
 
 def rolling(master: Master) -> None:
@@ -253,6 +318,26 @@ def pictures(master: Master) -> None:
     master.salt_run("jobs.report", ping, code=1).says("neither a state run nor an orchestration")
     master.salt_run("jobs.report", "absent", code=1).says("No job with the id absent")
 
+    step("the minions' graphs are joined by their remote requisites")
+    write(
+        master.root / "states/joined.sls",
+        """
+        {% if grains.id == 'db1' %}
+        migrate: test.nop
+        {% else %}
+        serve:
+          test.nop: [require: [remote: {tgt: 'db*', id: migrate}]]
+        {% endif %}
+        """,
+    )
+    graph = (master.fleet.binaries.path("sylvite"), "graph", "-c", master.etc, "--target")
+    drawn = "db1:\n1  migrate  [test.nop]\nweb1, web2, web3:\n2  serve  [test.nop]\n"
+    equal(run(*graph, "*", "joined").out, drawn + "   └─ require remote migrate (1) on db1\n")
+    run(*graph, "db1", "absent", code=1).says("db1: No matching sls found for 'absent'")
+    master.salt("*", "state.apply", "joined", quiet=True)
+    jid = max(master.runner("jobs.list_jobs", "search_function=state.apply", quiet=True))
+    check('class="edge remote"' in report(master, jid), "the report has the remote edge")
+
 
 def with_a_dead_minion(fleet: Fleet, master: Master) -> None:
     step("timeout gives up on a dead minion but not on a busy one, and expect_minions judges that")
@@ -268,7 +353,7 @@ def with_a_dead_minion(fleet: Fleet, master: Master) -> None:
     process = launch(master, "dead", "orch", "parallel=True")
 
     def was_asked() -> bool:
-        return bool(master.runner("jobs.list_jobs", "search_function=saltutil.find_job"))
+        return "saltutil.find_job" in (ROOT / "web1/salt-minion.log").read_text()
 
     fleet.wait("the timeout has passed", lambda: "expected.web1" in works() and was_asked())
     mark("hold")
@@ -282,11 +367,12 @@ def with_a_dead_minion(fleet: Fleet, master: Master) -> None:
 @scenario("salt-run")
 def resume(fleet: Fleet) -> None:
     """A failed or interrupted orchestration goes on where it was, for those who may resume it."""
-    master, _ = start_fleet(fleet)
+    master, minions = start_fleet(fleet)
     after_failures(master)
     after_changes(master)
     after_a_rollback(master)
     after_crashes(fleet, master)
+    after_a_minion_was_lost(master, minions["web3"])
 
 
 def refusal(master: Master, *arguments: str) -> str:
@@ -374,6 +460,34 @@ def after_a_rollback(master: Master) -> None:
     orchestration(master, "resume=undone", code=1)
     equal(works(), ["roll.web1", "roll.web2", "back.db1"] * 2)
 
+    step("minions that wait for each other are all sent the step again")
+    plan(master, both={"tgt": "db1,web1", "tgt_type": "list", "sls": "tiers"})
+    mark("fail", "both.web1")
+    orchestration(master, "--jid=undone", "orch", code=1)
+    mark("fail")
+    orchestration(master, "resume=undone")
+    equal(works(), ["both.db1", "both.web1"] * 2)
+
+    step("recorded changes set off watch, and a reaction to listen is not repeated")
+    write(
+        master.root / "states/orch.sls",
+        """
+        changed: test.succeed_with_changes
+        flaky:
+          cmd.run: [name: sh /srv/fleet/work flaky]
+        watcher:
+          cmd.wait: [name: sh /srv/fleet/work watcher, watch: [changed], require: [flaky]]
+        listener:
+          cmd.wait: [name: sh /srv/fleet/work listener, listen: [test: changed]]
+        """,
+    )
+    forget()
+    mark("fail", "flaky")
+    orchestration(master, "--jid=reacting", "orch", code=1)
+    mark("fail")
+    orchestration(master, "resume=reacting")
+    equal(works(), ["flaky", "listener", "flaky", "watcher"])
+
 
 def after_crashes(fleet: Fleet, master: Master) -> None:
     step("a run that is under way is not resumed")
@@ -410,3 +524,16 @@ def after_crashes(fleet: Fleet, master: Master) -> None:
     mark("hold")
     orchestration(master, "-t2", "resume=lost")
     equal(works(), ["lost.web1"] * 2)
+
+
+def after_a_minion_was_lost(master: Master, web3: Minion) -> None:
+    step("a minion that was down fails the step until it is back, and alone is sent it then")
+    plan(master, wide={"tgt": "web[23]", "timeout": 1})
+    web3.daemon.kill()
+    orchestration(master, "--jid=wide", "orch", code=1)
+    steps = orchestration(master, "-t1", "resume=wide", code=1)
+    check(steps["wide"]["comment"].startswith("Run failed on minions: web3\n"), "web3 is named")
+    web3.daemon.start()
+    master.wait_for(web3)
+    orchestration(master, "-t1", "resume=wide")
+    equal(works(), ["wide.web2", "wide.web3"])

@@ -30,14 +30,15 @@ fn it_draws_a_highstate_with_its_inverse_prereq_and_remote_requisites() {
         "states/web.sls",
         "drain: {test.nop: [prereq: [code]]}
 code: {test.nop: [watch_in: [serve]]}
-serve: test.nop",
+serve: {test.nop: [require: [remote: {tgt: 'db*', id: migrate}]]}",
     );
     host.run("sylvite", &["graph"]).succeeded_with(
         "1  drain  [test.nop]
 2  code  [test.nop]
    └─ prereq drain (1)
 3  serve  [test.nop]
-   └─ watch code (2)
+   ├─ watch code (2)
+   └─ require remote migrate on db*
 ",
     );
 }

@@ -38,7 +38,7 @@ fn the_rolling_example_stops_goes_on_without_repeating_and_is_torn_down() {
     assert!(deployment.contains("Spared: web3"), "{deployment}");
     let once = "migrations/002-coupons.sql\n# web1 serves v2\n# web2 serves v2\n# web3 serves v2\n";
     assert!(teardown.starts_with(once), "{teardown}");
-    assert!(teardown.find("ID: roll-out").unwrap() < teardown.find("ID: database").unwrap());
+    assert!(teardown.find("roll-out").unwrap() < teardown.find("Name: database").unwrap());
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod survey;
 mod test;
 
 use api::Module;
+pub use orchestrate::resumable;
 
 /// Every module of runners.
 #[rustfmt::skip]

@@ -9,7 +9,6 @@ use proto::Jid;
 use store::{Job, Journal};
 use value::{Map, Value, map};
 
-use crate::history::start_time;
 use crate::job::ORCHESTRATIONS;
 use crate::minions::store;
 use crate::orchestrate::record::Record;
@@ -41,7 +40,9 @@ fn report(cx: &Probe, jid: String) -> Result<Map> {
         sent_at(&jid).filter(|sent| !report.steps.is_empty() || first.is_none_or(|it| *sent <= it));
     report.started = sent.or(first).unwrap_or_default();
     let started =
-        start_time(&jid).split_once('.').map(|(time, _)| ("Started", format!("{time} UTC")));
+        Timestamp::from_second(report.started as i64).ok().filter(|_| report.started > 0.0);
+    let started =
+        started.map(|time| ("Started", time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()));
     report.facts.splice(..0, [("Job", jid)].into_iter().chain(started));
     Ok(map! { "outputter" => "txt", "data" => report.to_html() })
 }

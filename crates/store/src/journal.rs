@@ -32,7 +32,7 @@ pub struct Opened {
 }
 
 impl Journal {
-    /// Fails if the job has one already.
+    /// An id that is used again stands for the new run, unless the old one is still under way.
     pub fn create(config: &Config, jid: &Jid) -> Result<Self> {
         let folder = folder(config);
         let path = folder.join(jid.as_str());
@@ -40,9 +40,9 @@ impl Journal {
             create_private_folder(&folder)?;
             create_private(&path)?;
             let file = OpenOptions::new().append(true).open(&path)?;
-            match try_lock(&file)? && file.metadata()?.len() == 0 {
-                true => Ok(file),
-                false => Err(io::Error::other("another job has had this id")),
+            match try_lock(&file)? {
+                true => file.set_len(0).map(|()| file),
+                false => Err(io::Error::other("a job with this id is running")),
             }
         };
         let file = create().map_err(|error| Error::at(&path, error))?;
@@ -155,12 +155,13 @@ mod tests {
         Journal::prune(&config, Duration::ZERO).unwrap();
         assert!(open().unwrap().held.is_none());
 
-        drop(journal);
         assert!(Journal::create(&config, &jid).is_err());
+        drop(journal);
         open().unwrap().held.unwrap().append([map! { "b" => 2 }]).unwrap();
         assert_eq!(open().unwrap().entries, [map! { "a" => 1 }, map! { "b" => 2 }]);
         Journal::prune(&config, Duration::from_secs(3600)).unwrap();
-        assert!(open().is_some());
+        drop(Journal::create(&config, &jid).unwrap());
+        assert!(open().unwrap().entries.is_empty());
         Journal::prune(&config, Duration::ZERO).unwrap();
         assert!(open().is_none());
     }

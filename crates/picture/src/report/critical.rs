@@ -6,6 +6,9 @@ use super::{Place, Remote, Report, Run, Span};
 
 /// How far two hosts' clocks may disagree on what came first, in seconds.
 const SLACK: f64 = 0.02;
+/// Besides its requisites, how many of the states before it a state may have waited for. It is more
+/// than the last one only where some are `parallel`.
+const LOOK_BACK: usize = 32;
 
 /// In the order of time.
 pub fn path(report: &Report) -> Vec<Place> {
@@ -55,7 +58,9 @@ fn step_of(report: &Report, place: Place) -> Option<usize> {
 fn awaited(report: &Report, place: Place, ends: &[Place]) -> Vec<Place> {
     let Place::State { run, state } = place else { return awaited_outside(report, place, ends) };
     let own = &report.runs[run];
-    let mut awaited: Vec<_> = states_of(report, run).take(state).collect();
+    let needs = own.states[state].needs.iter().map(|(need, _)| *need);
+    let before = (state.saturating_sub(LOOK_BACK)..state).chain(needs);
+    let mut awaited: Vec<_> = before.map(|state| Place::State { run, state }).collect();
     if awaited.is_empty() {
         awaited = awaited_outside(report, place, ends);
     }

@@ -13,8 +13,9 @@ use crate::some_of;
 /// How many different results of one state are shown, and how many characters of each text.
 const MOST_VARIANTS: usize = 20;
 const MOST_CHARACTERS: usize = 20_000;
-/// With more entries than this, only failures start unfolded.
+/// Failures and diffs start unfolded: this many entries at most, and this many results in each.
 const MOST_OPEN: usize = 30;
+const OPEN_VARIANTS: usize = 2;
 
 /// The states that have an entry, with their results on each minion. An entry's number is its
 /// anchor in the page, after those of the steps.
@@ -48,8 +49,8 @@ impl<'a> Anchors<'a> {
             self.entries.iter().enumerate().filter(|it| it.1.0.0 == step)
         {
             let tally: Tally = results.iter().map(|(_, state)| state.status).collect();
-            let is_few = self.entries.len() <= MOST_OPEN && tally.worst() != Status::Blocked;
-            let is_open = is_few || (tally.worst() == Status::Failed && number < MOST_OPEN);
+            let has_diff = results[0].1.changes.get("diff").is_some();
+            let is_open = number < MOST_OPEN && (has_diff || tally.worst() == Status::Failed);
             let (class, open) = (tally.worst().class(), if is_open { " open" } else { "" });
             let (id, function) = (Text(clipped(key.1, 200)), Text(key.2));
             write!(out, "<details class=\"entry {class}\"{open}><summary><b>{id}</b>")?;
@@ -70,27 +71,34 @@ impl<'a> Anchors<'a> {
 fn write_variants(out: &mut String, results: &[(&str, &Item)]) -> Result {
     let mut variants = IndexMap::<_, (&Item, Vec<&str>)>::new();
     for &(minion, state) in results {
-        let said = (state.status, &state.subject, &state.comment, state.changes.to_string());
+        let said = (state.status, &state.subject, &state.comment, leaves(&state.changes));
         variants.entry(said).or_insert((state, Vec::new())).1.push(minion);
     }
-    for (state, minions) in variants.values().take(MOST_VARIANTS) {
-        let time = state.span.filter(|_| minions.len() == 1).map(|it| duration(it.length()));
-        let name = if state.subject == state.id { "" } else { &state.subject };
-        write!(out, "<p class=\"who\">{}", badge(state.status, &some_of(minions, 50)))?;
-        write!(
-            out,
-            "<code>{}</code><small>{}</small></p>",
-            Text(clipped(name, 300)),
-            time.unwrap_or_default()
-        )?;
-        write_outcome(out, state)?;
+    let variants = Vec::from_iter(variants.into_values());
+    let (open, rest) = variants.split_at(variants.len().min(OPEN_VARIANTS));
+    let (folded, unlisted) = rest.split_at(rest.len().min(MOST_VARIANTS - OPEN_VARIANTS));
+    open.iter().try_for_each(|(state, minions)| write_variant(out, state, minions))?;
+    if folded.is_empty() {
+        return Ok(());
     }
-    let rest: Vec<_> = variants.values().skip(MOST_VARIANTS).flat_map(|it| &it.1).collect();
-    if !rest.is_empty() {
-        let (count, names) = (counted(rest.len(), "more result"), Text(some_of(&rest, 50)));
-        write!(out, "<p class=\"note\">{count}, which jobs.lookup_jid shows: {names}</p>")?;
+    let others = rest.iter().map(|(_, minions)| minions.len()).sum();
+    write!(out, "<details class=\"more\"><summary>{}</summary>", counted(others, "more result"))?;
+    folded.iter().try_for_each(|(state, minions)| write_variant(out, state, minions))?;
+    let unlisted: Vec<_> = unlisted.iter().flat_map(|(_, minions)| minions).collect();
+    if !unlisted.is_empty() {
+        let names = Text(some_of(&unlisted, 50));
+        write!(out, "<p class=\"note\">jobs.lookup_jid shows those of {names}</p>")?;
     }
-    Ok(())
+    write!(out, "</details>")
+}
+
+fn write_variant(out: &mut String, state: &Item, minions: &[&str]) -> Result {
+    let time = state.span.filter(|_| minions.len() == 1).map(|it| duration(it.length()));
+    let is_said = state.subject == state.id || state.comment.contains(&state.subject);
+    let name = Text(if is_said { String::new() } else { clipped(&state.subject, 300) });
+    write!(out, "<p class=\"who\">{}", badge(state.status, &some_of(minions, 50)))?;
+    write!(out, "<small>{}</small><code>{name}</code></p>", time.unwrap_or_default())?;
+    write_outcome(out, state)
 }
 
 /// An item's comment and changes.
@@ -102,8 +110,7 @@ pub fn write_outcome(out: &mut String, item: &Item) -> Result {
             Text(clipped(item.comment.trim_end(), MOST_CHARACTERS))
         )?;
     }
-    let mut leaves = Vec::new();
-    flatten(String::new(), &item.changes, &mut leaves);
+    let leaves = leaves(&item.changes);
     if leaves.is_empty() {
         return Ok(());
     }
@@ -126,7 +133,15 @@ pub fn write_outcome(out: &mut String, item: &Item) -> Result {
     write!(out, "</dl>")
 }
 
-/// Each value that is no map and says something, under the keys that lead to it.
+/// Each value that is no map and says something, under the keys that lead to it. A command's
+/// process id says nothing, and would keep apart minions that agree in all else.
+fn leaves(changes: &Value) -> Vec<(String, String)> {
+    let mut leaves = Vec::new();
+    flatten(String::new(), changes, &mut leaves);
+    leaves.retain(|(name, _)| name != "pid");
+    leaves
+}
+
 fn flatten(path: String, value: &Value, leaves: &mut Vec<(String, String)>) {
     match value {
         Value::Map(map) => map.iter().for_each(|(key, value)| {

@@ -74,6 +74,10 @@ impl<'a> Graph<'a> {
         graph
     }
 
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
     }

@@ -18,10 +18,15 @@ const LEGEND: &str = "<span class=\"legend\"><i class=\"critical\"></i>critical 
 const REMOTE_LEGEND: &str =
     "<span class=\"legend\"><i class=\"remote\"></i>remote requisite</span>";
 
+const WEIGHTY_SHARE: f64 = 0.02;
+
 struct Page<'a> {
     report: &'a Report,
     path: Vec<Place>,
     critical: HashSet<Place>,
+    /// Those on the path that have a real share in it. One minion's states all follow each other,
+    /// and a graph that marked them all would mark nothing.
+    weighty: HashSet<Place>,
     anchors: Anchors<'a>,
 }
 
@@ -29,7 +34,10 @@ impl Report {
     pub fn to_html(&self) -> String {
         let path = critical::path(self);
         let critical = path.iter().copied().collect();
-        let page = Page { report: self, path, critical, anchors: Anchors::new(self) };
+        let least = WEIGHTY_SHARE * self.length();
+        let is_weighty = |it: &Place| self.item(*it).span.is_some_and(|it| it.length() >= least);
+        let weighty = path.iter().copied().filter(is_weighty).collect();
+        let page = Page { report: self, path, critical, weighty, anchors: Anchors::new(self) };
         let mut out = String::new();
         // Writing to a string cannot fail.
         let _ = page.write(&mut out);
@@ -52,20 +60,20 @@ impl Page<'_> {
             )?,
         }
         self.write_timeline(out)?;
-        if report
-            .states()
-            .any(|(run, state)| run.step.is_none() && state.status > Status::Unchanged)
-        {
+        self.write_results(out)?;
+        write!(out, "</main></html>")
+    }
+
+    /// What has gone wrong comes first.
+    fn write_results(&self, out: &mut String) -> Result {
+        let mut steps: Vec<_> = self.report.steps.iter().enumerate().collect();
+        if steps.is_empty() && self.report.states().any(|(_, it)| it.status > Status::Unchanged) {
             write!(out, "<section><h2>Failures and changes</h2>")?;
             self.anchors.write_entries(out, None)?;
             write!(out, "</section>")?;
         }
-        report
-            .steps
-            .iter()
-            .enumerate()
-            .try_for_each(|(step, it)| self.write_step(out, step, it))?;
-        write!(out, "</main></html>")
+        steps.sort_by_key(|(_, it)| !matches!(it.status, Status::Failed | Status::Unfinished));
+        steps.into_iter().try_for_each(|(step, item)| self.write_step(out, step, item))
     }
 
     fn write_header(&self, out: &mut String) -> Result {
@@ -106,7 +114,7 @@ impl Page<'_> {
     }
 
     fn states_of(&self, step: Option<usize>) -> Graph<'_> {
-        Graph::of_states(self.report, step, &self.critical, &self.anchors)
+        Graph::of_states(self.report, step, &self.weighty, &self.anchors)
     }
 
     fn write_graph(&self, out: &mut String, heading: &str, graph: &Graph<'_>) -> Result {
@@ -115,7 +123,7 @@ impl Page<'_> {
         }
         let has_remotes = self.report.states().any(|(_, state)| !state.remotes.is_empty());
         let remote = if has_remotes { REMOTE_LEGEND } else { "" };
-        write!(out, "<section><h2>{heading}{LEGEND}{remote}</h2>")?;
+        write!(out, "<section><h2>{heading}<small>{}</small>{LEGEND}{remote}</h2>", graph.len())?;
         graph.write(out)?;
         write!(out, "</section>")
     }

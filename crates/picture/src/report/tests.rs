@@ -95,11 +95,11 @@ fn no_text_becomes_markup() {
 fn the_page_grows_far_more_slowly_than_the_results() {
     let ids: Vec<_> = (0..200).map(|number| format!("state{number}")).collect();
     let minion = |number: usize| {
-        let changes = |place| map! { "changes" => (place == 7).then(|| map! { "pid" => number }) };
+        let changes = |place| map! { "changes" => (place == 7).then(|| map! { "port" => number }) };
         let states = ids.iter().zip(0..).map(|(id, at)| (&**id, f64::from(at), 1.0, changes(at)));
         run(&format!("web{number}"), states.collect())
     };
     let page = Report { runs: (0..100).map(minion).collect(), ..Report::default() }.to_html();
-    assert!(page.contains("84 more minions") && page.contains("80 more results"));
+    assert!(page.contains("84 more minions") && page.contains("98 more results"));
     assert!(page.len() < 20 * 200 * 100, "{} bytes", page.len());
 }

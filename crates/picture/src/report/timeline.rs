@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt::{Result, Write};
 
 use super::details::Anchors;
-use super::html::{Text, clipped, counted, duration};
+use super::html::{Text, badge, clipped, counted, duration};
 use super::{Place, Report, Span, Status};
 
 /// The minions that get a full row. The others get a thin one, folded away.
@@ -21,6 +21,9 @@ pub struct Timeline<'a> {
     pub anchors: &'a Anchors<'a>,
     pub length: f64,
 }
+
+/// Each minion's items.
+type Rows<'a> = BTreeMap<&'a str, Vec<Place>>;
 
 /// One item, or several short ones in a row.
 struct Bar {
@@ -73,15 +76,11 @@ impl Timeline<'_> {
         if path.len() > NAMED {
             write!(out, "{} in {} more, ", duration(all - named), path.len() - NAMED)?;
         }
-        write!(
-            out,
-            "{} to send, render and return</small></p>",
-            duration((self.length - all).max(0.0))
-        )
+        write!(out, "{} in between</small></p>", duration((self.length - all).max(0.0)))
     }
 
-    /// Each minion's items, for the full rows and the thin ones.
-    fn rows(&self) -> (BTreeMap<&str, Vec<Place>>, BTreeMap<&str, Vec<Place>>) {
+    /// The full rows, and the thin ones.
+    fn rows(&self) -> (Rows<'_>, Rows<'_>) {
         let mut rows = BTreeMap::<_, Vec<_>>::new();
         for (run, it) in self.report.runs.iter().enumerate() {
             let places = (0..it.states.len()).map(|state| Place::State { run, state });
@@ -90,7 +89,7 @@ impl Timeline<'_> {
         let mut rows = Vec::from_iter(rows);
         rows.sort_by_cached_key(|(_, places)| {
             let has_failed = places.iter().any(|it| self.report.item(*it).status == Status::Failed);
-            Reverse((places.iter().any(|it| self.critical.contains(it)), has_failed))
+            Reverse((has_failed, places.iter().any(|it| self.critical.contains(it))))
         });
         let thin = rows.split_off(rows.len().min(FULL_ROWS));
         (rows.into_iter().collect(), thin.into_iter().collect())
@@ -119,15 +118,16 @@ impl Timeline<'_> {
         let label = Text(clipped(label, 200));
         write!(out, "<div class=\"row {class}\"><b title=\"{label}\">{label}</b><div>")?;
         let bars = self.bars(places, finest * self.length);
-        if let Some(&only) = places.last().filter(|_| bars.is_empty()) {
-            let item = self.report.item(only);
-            write!(
-                out,
-                "<em>{}</em>",
-                Text(if item.is_stand_in { &item.id } else { "done in an earlier run" })
-            )?;
-        }
         bars.iter().try_for_each(|bar| self.write_bar(out, bar))?;
+        let untimed = places.iter().map(|place| self.report.item(*place));
+        let missing = untimed.filter(|it| it.is_stand_in && it.span.is_none());
+        if let Some(item) =
+            missing.filter(|it| it.status > Status::Changed).max_by_key(|it| it.status)
+        {
+            write!(out, "{}", badge(item.status, &item.id))?;
+        } else if bars.is_empty() {
+            write!(out, "<em>done in an earlier run</em>")?;
+        }
         write!(out, "</div></div>")
     }
 

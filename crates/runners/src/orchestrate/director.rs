@@ -30,6 +30,8 @@ struct Run {
     round: u32,
     is_dry: bool,
     outline: Outline,
+    /// Each step's place in the outline, by tag. The reactions to `listen` have none.
+    places: HashMap<String, usize>,
     attempts: HashMap<String, Attempt>,
     /// The steps that were not run because they had finished before.
     recalled: HashSet<String>,
@@ -85,7 +87,8 @@ impl Director for Overseer {
             warn_of_order(&outline);
         }
         let jid = cx.job().jid.clone();
-        let mut run = Run { jid, is_dry: cx.scope.test, outline, ..Run::default() };
+        let places = outline.0.iter().map(|step| tag_of(&step.low)).zip(0..).collect();
+        let mut run = Run { jid, is_dry: cx.scope.test, outline, places, ..Run::default() };
         if let Some(earlier) = self.earlier.lock().take() {
             self.take_over(cx, &mut run, earlier)?;
         } else if job::is_remembered(cx) {
@@ -99,12 +102,13 @@ impl Director for Overseer {
     fn start(&self, tag: &str) -> Option<Outcome> {
         let run = &mut *self.run.lock();
         let standing = Standing { outline: &run.outline, attempts: &run.attempts };
-        let usable = standing.usable(tag).cloned().unwrap_or_default();
+        let place = run.places.get(tag).copied();
+        let usable = standing.usable(tag, place).cloned().unwrap_or_default();
         if usable.is_finished() {
             run.recalled.insert(tag.into());
             return Some(recall(usable));
         }
-        let step = run.outline.0.iter().find(|step| tag_of(&step.low) == tag);
+        let step = place.map(|place| &run.outline.0[place]);
         let attempt = Attempt {
             id: step.map(|step| step.text("__id__")).unwrap_or_default(),
             by: run.jid.clone(),

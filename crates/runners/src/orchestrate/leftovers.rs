@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use api::{Answer, Args, Order, Probe, Progress, Result};
+use api::{Answer, Args, Order, Probe, Progress, Result, Status};
 use value::Value;
 
 use crate::minions::store;
@@ -25,8 +25,9 @@ impl Leftovers {
             minions.retain(|minion| leftovers.sent.insert(minion.clone()));
             let mut unheard = wait_while_running(cx, jid, &minions)?;
             // A minion that finished while the master was away sends its return once it is back.
-            let idle = minions.iter().filter(|minion| !unheard.contains_key(*minion));
-            wait_for_returns(cx, jid, &idle.cloned().collect())?;
+            let mut idle = &unreturned(cx, jid, &minions)? - &never_began(cx, jid);
+            idle.retain(|minion| !unheard.contains_key(minion));
+            wait_for_returns(cx, jid, &idle)?;
             for answer in answers(cx, jid)?.into_iter().filter(|it| minions.contains(&it.minion)) {
                 unheard.remove(&answer.minion);
                 leftovers.answers.push(answer);
@@ -51,6 +52,12 @@ pub fn wait_out(cx: &Probe, jid: &str) -> Result<()> {
 /// A job that was written down but never sent has none.
 fn minions_of(cx: &Probe, jid: &str) -> Result<BTreeSet<String>> {
     Ok(store(cx)?.job(jid)?.into_iter().flat_map(|job| job.minions).collect())
+}
+
+/// The minions of which the master knows that for certain.
+fn never_began(cx: &Probe, jid: &str) -> BTreeSet<String> {
+    let fates = cx.fleet().and_then(|fleet| fleet.fates(jid)).unwrap_or_default().into_iter();
+    fates.filter(|(_, fate)| fate.status == Status::NotRun).map(|(minion, _)| minion).collect()
 }
 
 fn answers(cx: &Probe, jid: &str) -> Result<Vec<Answer>> {

@@ -12,9 +12,11 @@ mod turns;
 use std::sync::Arc;
 
 use api::{Args, Context, Ctx, Error, ErrorKind, Module, Outline, Result, bail, function};
-use config::Role;
+use config::{Config, Role};
+use proto::Jid;
 use value::{Map, Value, map};
 
+use crate::job;
 use director::Overseer;
 use request::Request;
 use resume::Resumption;
@@ -82,6 +84,14 @@ fn orchestrate(
         run("state.sls", request.args())?
     };
     Ok(map! { "data" => data, "outputter" => "highstate", "retcode" => cx.job().retcode() })
+}
+
+/// The id to resume, if this is the record of an orchestration in which a step has failed.
+pub fn resumable(config: &Config, record: &Map) -> Option<String> {
+    let jid = Jid::new(record.get_str("jid")?).ok().filter(|_| job::exit_code(record) != 0)?;
+    let entries = store::Journal::open(config, &jid).ok()??.entries;
+    let is_real = !record::Record::read(&entries).ok()?.header.is_dry_run;
+    is_real.then(|| jid.to_string())
 }
 
 /// What is to be run, and on a master who oversees it.

@@ -6,7 +6,7 @@ use api::{Args, Context, Outline, Outlined, Probe, Result, bail, tag_of};
 use pattern::glob;
 use proto::Jid;
 use store::Journal;
-use value::OneOrMany;
+use value::{OneOrMany, Value};
 
 use super::record::{Attempt, Fingerprint, Record};
 use super::request::split;
@@ -51,10 +51,17 @@ impl Resumption {
             }
             return Ok(None);
         };
+        let mut previous = None;
         loop {
             let (record, journal) = open(cx, &jid).context(|| format!("Cannot resume {jid}"))?;
+            if let Some(previous) = previous.filter(|it| record.header.resumes.as_ref() != Some(it))
+            {
+                bail!(
+                    "Cannot resume {previous}: it went on as {jid}, which is now another run's id"
+                );
+            }
             match record.resumed_by.clone() {
-                Some(later) => jid = later,
+                Some(later) => previous = Some(std::mem::replace(&mut jid, later)),
                 None => return Ok(Some(Earlier { jid, record, journal, choices })),
             }
         }
@@ -156,12 +163,11 @@ pub struct Standing<'a> {
 
 impl Standing<'_> {
     /// The attempt at this step that can be built on.
-    pub fn usable(&self, tag: &str) -> Option<&Attempt> {
+    pub fn usable(&self, tag: &str, place: Option<usize>) -> Option<&Attempt> {
         let attempt = self.attempts.get(tag)?;
-        let is_void = match self.outline.0.iter().position(|step| tag_of(&step.low) == tag) {
+        let is_void = match place {
             Some(place) => self.is_outdated(place, attempt) || self.is_undone(place, attempt),
-            // It is a reaction to `listen`.
-            None => self.attempts.values().any(|it| it.round > attempt.round && it.has_changed()),
+            None => self.has_heard_more(tag, attempt),
         };
         (!is_void).then_some(attempt)
     }
@@ -178,6 +184,20 @@ impl Standing<'_> {
         })
     }
 
+    /// The same for a reaction to `listen`, which has no place among the steps.
+    fn has_heard_more(&self, tag: &str, attempt: &Attempt) -> bool {
+        let steps = || self.outline.0.iter();
+        let reacts =
+            |it: &&Outlined| tag.contains(&format!("_|-listener_{}_|-", it.text("__id__")));
+        let is_news = |it: &&Outlined| {
+            self.at(it).is_some_and(|later| later.round > attempt.round && later.has_changed())
+        };
+        steps().filter(reacts).any(|own| {
+            let is_heard = |it| mentions(own, "listen", it) || mentions(it, "listen_in", own);
+            steps().filter(is_news).any(is_heard)
+        })
+    }
+
     /// Whether the step failed and an `onfail` has dealt with that, perhaps by rolling it back.
     fn is_undone(&self, place: usize, attempt: &Attempt) -> bool {
         let handles = |step: &&Outlined| {
@@ -190,6 +210,14 @@ impl Standing<'_> {
     fn at(&self, step: &Outlined) -> Option<&Attempt> {
         self.attempts.get(&tag_of(&step.low))
     }
+}
+
+/// Whether one step names another in its list under `keyword`.
+fn mentions(step: &Outlined, keyword: &str, other: &Outlined) -> bool {
+    let items = step.low.get(keyword).and_then(Value::as_list).unwrap_or_default().iter();
+    let mut names = items.map(|it| it.as_map().and_then(|it| it.values().next()).unwrap_or(it));
+    names
+        .any(|name| ["__id__", "name", "__sls__"].iter().any(|it| other.low.get(*it) == Some(name)))
 }
 
 #[cfg(test)]
@@ -242,7 +270,8 @@ mod tests {
         let attempts =
             [attempt(&steps[0], round, result, changed), attempt(&steps[1], 0, true, true)];
         let (outline, attempts) = (&Outline(steps.to_vec()), &attempts.into());
-        steps.map(|it| Standing { outline, attempts }.usable(&tag_of(&it.low)).is_some())
+        let standing = Standing { outline, attempts };
+        [0, 1].map(|place| standing.usable(&tag_of(&steps[place].low), Some(place)).is_some())
     }
 
     #[test]
@@ -252,6 +281,19 @@ mod tests {
         assert_eq!(usable("watch", 1, true, false), [true, true]);
         assert_eq!(usable("require", 1, true, true), [true, true]);
         assert_eq!(usable("onfail", 1, false, false), [true, false]);
+    }
+
+    #[test]
+    fn a_listener_reacts_again_only_to_what_it_listens_to() {
+        let listen = map! { "listen" => value::list![map! { "salt" => "heard" }] };
+        let steps = [("heard", Map::new()), ("other", Map::new()), ("ear", listen)];
+        let outline = &Outline(steps.map(|(id, arguments)| step(id, arguments, &[])).into());
+        let reaction = attempt(&step("listener_ear", Map::new(), &[]), 0, true, true);
+        let stands_after = |changed: usize| {
+            let attempts = &[reaction.clone(), attempt(&outline.0[changed], 1, true, true)].into();
+            Standing { outline, attempts }.usable(&reaction.0, None).is_some()
+        };
+        assert_eq!([0, 1].map(stands_after), [false, true]);
     }
 
     #[test]
