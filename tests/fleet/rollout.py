@@ -292,7 +292,7 @@ def pictures(master: Master) -> None:
     step("an orchestration's report shows its steps, and the states of each")
     found = nodes(report(master, "down"))
     equal(found[:3], [("changed", "apart"), ("failed", "app"), ("blocked", "base")])
-    equal(found[5:], [("same", "prepare"), ("failed", "work")])
+    equal(found[3:5], [("same", "prepare"), ("failed", "work")])
 
     step("a state job's report has its requisites and its diffs, as text")
     write(
