@@ -115,5 +115,6 @@ fn dot(text: &str) -> String {
 fn mermaid(text: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || " .,-/".contains(c);
     let spelled = |c: char| if is_plain(c) { c.into() } else { format!("#{};", u32::from(c)) };
-    visible(text).chars().map(spelled).collect()
+    // It finds an icon's name even so, unless a word joiner breaks that up.
+    visible(text).replace(":fa-", ":\u{2060}fa-").chars().map(spelled).collect()
 }
