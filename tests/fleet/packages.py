@@ -119,7 +119,7 @@ def switch_and_back(fleet: Fleet) -> None:
     build_packages(fleet)
     shorten_waits()
     package_salt()
-    write(Path("/etc/salt/master"), "worker_threads: 3\nworker_pools_enabled: False\n")
+    write(Path("/etc/salt/master"), "worker_threads: 3\nenable_fqdns_grains: False\n")
     write(Path("/etc/salt/minion"), "master: 127.0.0.1\nid: web1\nenable_fqdns_grains: False\n")
     write(Path("/srv/salt/top.sls"), "base: {'*': [own]}")
     write(Path("/srv/salt/own.sls"), OWN_MINION)
