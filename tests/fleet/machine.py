@@ -17,7 +17,11 @@ from .harness import ENVIRONMENT, TOOLS, Failure, Fleet, Result, check, equal, s
 
 MANUAL = TOOLS.parents[1] / "docs"
 END = "--- the command has ended with"
-PATIENCE = 90  # seconds for which a command is repeated
+# Lists the minion once it would hear a job: on Salt's wire, or natively under our master.
+CONNECTED = """
+ss -Htn state established dport = :4505 | grep -q . && echo '- web1' ||
+{ systemctl show -P ExecStart salt-master | grep -q sylvite && sylvite run manage.present; }
+"""
 
 
 class Machine:
@@ -55,7 +59,10 @@ class Machine:
         def shown() -> bool:
             return shows(self.sh(command, code=None).out, expected)
 
-        self.fleet.wait(f"`{command}` prints {expected}", shown, PATIENCE)
+        # A job that is sent too early would only be given up after its whole timeout.
+        if command.startswith("salt ") and command != "salt --version":
+            self.until(CONNECTED, "- web1")
+        self.fleet.wait(f"`{command}` prints {expected}", shown)
 
     def follow(self, page: str) -> None:
         for _ in self.sections(page):

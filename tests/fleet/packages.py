@@ -21,6 +21,16 @@ ExecStart=/usr/bin/{name}
 [Install]
 WantedBy=multi-user.target
 """
+SALT_MASTER = """
+worker_pools: {default: {worker_count: 1, commands: ['*']}}
+enable_fqdns_grains: False
+"""
+SALT_MINION = """
+master: 127.0.0.1
+id: web1
+auth_timeout: 60
+enable_fqdns_grains: False
+"""
 # What trees do that look after their own minion.
 OWN_MINION = """
 /etc/salt/minion.d/site.conf:
@@ -44,14 +54,14 @@ def build_packages(fleet: Fleet) -> None:
     run(*build, "--binary", binary, env={**os.environ, "CARGO_NET_OFFLINE": "true"})
 
 
-def shorten_waits() -> None:
-    """The hosts are copies of this sandbox."""
+def adjust_waits() -> None:
+    """Pauses are cut short, and patience is long. The hosts are copies of this sandbox."""
     Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
     write(
         Path("/etc/salt/minion.d/test.conf"),
         "acceptance_wait_time: 1\nrandom_reauth_delay: 1\nrecon_default: 300\nrecon_max: 1000\n",
     )
-    write(Path("/etc/salt/master.d/test.conf"), "timeout: 2\ngather_job_timeout: 3\n")
+    write(Path("/etc/salt/master.d/test.conf"), "timeout: 60\n")
 
 
 def package_salt() -> None:
@@ -76,7 +86,7 @@ def package_salt() -> None:
 def fresh_install(fleet: Fleet) -> None:
     """The tarball serves CI and the lab; the .deb runs a highstate, and leaves the keys behind."""
     build_packages(fleet)
-    shorten_waits()
+    adjust_waits()
     with machine(fleet, PACKAGES) as host:
         host.sh("useradd --create-home ci")
         host.become("ci")
@@ -92,9 +102,9 @@ def fresh_install(fleet: Fleet) -> None:
 
         step("a tree restarts the minion under Salt's name, and calls salt-call")
         host.sh(f"cat > /srv/salt/own.sls <<'END'\n{OWN_MINION}\nEND")
-        host.sh("salt -t60 web1 state.apply own").says("Succeeded: 3 (changed=3)")
+        host.sh("salt web1 state.apply own").says("Succeeded: 3 (changed=3)")
         host.until("salt web1 grains.get site", "paris")
-        host.sh("salt -t60 web1 service.enable salt-minion")
+        host.sh("salt web1 service.enable salt-minion")
 
         step("an upgrade restarts the daemons, from a job that outlives its minion")
         daemons = "systemctl show --value --property=MainPID sylvite-master sylvite-minion"
@@ -117,10 +127,10 @@ def fresh_install(fleet: Fleet) -> None:
 def switch_and_back(fleet: Fleet) -> None:
     """A host that runs Salt's master and minion goes over, back and over again, by the manual."""
     build_packages(fleet)
-    shorten_waits()
+    adjust_waits()
     package_salt()
-    write(Path("/etc/salt/master"), "worker_threads: 3\nenable_fqdns_grains: False\n")
-    write(Path("/etc/salt/minion"), "master: 127.0.0.1\nid: web1\nenable_fqdns_grains: False\n")
+    write(Path("/etc/salt/master"), SALT_MASTER)
+    write(Path("/etc/salt/minion"), SALT_MINION)
     write(Path("/srv/salt/top.sls"), "base: {'*': [own]}")
     write(Path("/srv/salt/own.sls"), OWN_MINION)
     with machine(fleet, PACKAGES) as host:
@@ -132,7 +142,7 @@ def switch_and_back(fleet: Fleet) -> None:
         keys = host.sh(fingerprints).out
 
         def runs(unit: str) -> str:
-            return host.sh(f"readlink /proc/$(systemctl show -P MainPID {unit})/exe").out
+            return host.sh(f"readlink /proc/$(systemctl show -P MainPID {unit})/exe", None).out
 
         def install_and_check() -> None:
             check("python" in runs("salt-minion"), "Salt's minion is left alone")
@@ -140,7 +150,7 @@ def switch_and_back(fleet: Fleet) -> None:
 
         def switch_the_master() -> None:
             equal([runs("salt-master"), runs("salt-minion")], ["/usr/bin/sylvite"] * 2)
-            host.sh("salt -t60 web1 state.apply").says("Succeeded: 3 (changed=3)")
+            host.sh("salt web1 state.apply").says("Succeeded: 3 (changed=3)")
             host.until("salt web1 grains.get site", "paris")
             host.sh("/usr/bin/salt-call test.ping; systemctl enable salt-minion")
 
@@ -148,7 +158,12 @@ def switch_and_back(fleet: Fleet) -> None:
             check("python" in runs("salt-master") and "python" in runs("salt-minion"), "it is Salt")
             equal(host.sh("find /usr/bin /usr/local/bin -lname '*sylvite'").out, "")
 
+        def switch_many_minions() -> None:
+            fleet.wait("the minion restarts", lambda: runs("salt-minion") == "/usr/bin/sylvite")
+            host.sh("/usr/bin/salt-call --version").says("Sylvite")
+
         after = {
+            "Switch many minions": switch_many_minions,
             "Install and check": install_and_check,
             "Switch the master": switch_the_master,
             "Take the master back": take_the_master_back,

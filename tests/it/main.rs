@@ -11,5 +11,6 @@ mod graph;
 mod host;
 mod lab;
 mod load;
+mod manual;
 mod master;
 mod upkeep;
