@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 from .harness import Fleet, Result, check, equal, run, scenario, step, write
 
@@ -19,7 +20,7 @@ def doctor(fleet: Fleet) -> None:
     sylvite, pki = fleet.binaries.path("salt-minion").resolve(), web1.etc / "pki/minion"
     filed, extra = master.etc / "pki/master", web1.etc / "minion.d/doctor.conf"
 
-    def examine(settings: str = "", code: int = 1, **options: object) -> Result:
+    def examine(settings: str = "", code: int = 1, **options: Any) -> Result:
         write(extra, settings)
         before = contents(web1.etc)
         result = run(sylvite, "doctor", "-c", web1.etc, code=code, **options)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from .harness import TOOLS, Fleet, check, equal, run, scenario, step, write
-from .machine import machine
+from .machine import Machine, machine
 
 PACKAGES = Path("/srv/packages")
 SALT_PACKAGES = {
@@ -46,6 +46,18 @@ salt-minion:
     - onchanges:
       - service: salt-minion
 """
+SYNDIC_BY_DROP_IN = """
+echo '{syndic_master: 127.0.0.1, syndic_master_port: 14506}' > /etc/salt/master.d/syndic.conf
+printf '[Service]\\nType=exec\\nExecStart=sleep 999\\n' > /lib/systemd/system/salt-syndic.service
+drop_ins=/etc/systemd/system/salt-syndic.service.d
+mkdir $drop_ins
+ln -s /usr/share/sylvite/drop-ins/salt-syndic.conf $drop_ins/sylvite.conf
+systemctl start salt-syndic
+"""
+
+
+def program_of(host: Machine, unit: str) -> str:
+    return host.sh(f"readlink /proc/$(systemctl show -P MainPID {unit})/exe", code=None).out
 
 
 def build_packages(fleet: Fleet) -> None:
@@ -106,20 +118,27 @@ def fresh_install(fleet: Fleet) -> None:
         host.until("salt web1 grains.get site", "paris")
         host.sh("salt web1 service.enable salt-minion")
 
+        step("a syndic runs under another package's unit, through the drop-in")
+        host.sh(SYNDIC_BY_DROP_IN)
+        equal(program_of(host, "salt-syndic"), "/usr/bin/sylvite")
+
         step("an upgrade restarts the daemons, from a job that outlives its minion")
-        daemons = "systemctl show --value --property=MainPID sylvite-master sylvite-minion"
+        daemons = "systemctl show -P MainPID sylvite-master sylvite-minion salt-syndic"
         before = set(host.sh(daemons).out.split())
         host.sh(f"salt --async web1 cmd.run 'dpkg -i {PACKAGES}/*.deb && touch /upgraded'")
         host.until("ls /upgraded", "/upgraded")
-        check(not {"0", *before} & set(host.sh(daemons).out.split()), "both daemons are new")
+        check(not {"0", *before} & set(host.sh(daemons).out.split()), "all daemons are new")
 
-        step("purging stops them, and keeps keys and data")
-        kept = "cat /etc/salt/{master,minion} /etc/salt/pki/*/*.pem /etc/salt/pki/*/minions/* | cksum"
+        step("purging stops them, gives that unit back, and keeps keys and data")
+        kept = (
+            "cat /etc/salt/{master,minion} /etc/salt/pki/*/*.pem /etc/salt/pki/*/minions/* | cksum"
+        )
         before_purge = host.sh(kept).out
         host.sh("dpkg --purge sylvite")
         equal(host.sh(kept).out, before_purge)
         host.sh("test -s /var/cache/salt/master/store.sqlite3")
         host.sh("pgrep -x sylvite", code=1)
+        equal(program_of(host, "salt-syndic"), "/usr/bin/sleep")
         equal(host.sh("find /etc/systemd /usr/local/bin -lname '*sylvite*'").out, "")
 
 
@@ -142,7 +161,7 @@ def switch_and_back(fleet: Fleet) -> None:
         keys = host.sh(fingerprints).out
 
         def runs(unit: str) -> str:
-            return host.sh(f"readlink /proc/$(systemctl show -P MainPID {unit})/exe", None).out
+            return program_of(host, unit)
 
         def install_and_check() -> None:
             check("python" in runs("salt-minion"), "Salt's minion is left alone")
