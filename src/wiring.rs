@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use api::{Builtins, Ctx, Job, Kind, Module, Probe, Registry, Result, Services};
+use api::{Builtins, Ctx, Job, Kind, Module, Probe, Result, Services};
 use client::{Client, login};
 use config::{Config, Role};
 use fileserver::LocalRoots;
+use python::{Keeper, Python};
 
 #[rustfmt::skip]
 pub static BUILTINS: &[(Kind, &[Module])] = &[
@@ -30,10 +31,23 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
 
 /// What a host can do with no other host: its own roots, grains and pillar.
 pub fn local_services(config: &Arc<Config>) -> Result<Services> {
+    services_with(config, &python(config, Keeper::Services))
+}
+
+/// The same for a daemon, which must not hold on to an interpreter between jobs.
+pub fn lasting_services(config: &Arc<Config>) -> Result<Services> {
+    services_with(config, &python(config, Keeper::Job))
+}
+
+pub fn python(config: &Arc<Config>, keeper: Keeper) -> Python {
+    Python::new(config.clone(), Builtins(BUILTINS), Arc::new(render::Renderer::default()), keeper)
+}
+
+fn services_with(config: &Arc<Config>, python: &Python) -> Result<Services> {
     Ok(Services {
-        registry: Registry(vec![Arc::new(Builtins(BUILTINS))]),
+        registry: python.registry(),
         files: Arc::new(LocalRoots::files(config)?),
-        grains: Arc::new(grains::LocalGrains::new(config.clone())),
+        grains: Arc::new(grains::LocalGrains::new(config.clone()).with(Arc::new(python.clone()))),
         master: Some(master_beside),
         render: Arc::new(render::Renderer::default()),
         pillar: Arc::new(pillar::Compiler::new(Arc::new(LocalRoots::pillar(config)?))),

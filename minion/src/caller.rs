@@ -13,7 +13,7 @@ use crate::job::{Report, cache_return};
 use crate::remote::{Attendance, Channel, Failure};
 use crate::restrict::restricted;
 use crate::sign_in::Denial;
-use crate::{local, masters};
+use crate::{local, masters, returners};
 
 /// Provisioning scripts look for this sentence of Salt's.
 const PENDING_HINT: &str =
@@ -35,6 +35,7 @@ pub struct Running<'a> {
     cx: Ctx,
     job: Job,
     _attendance: Option<Attendance>,
+    returners: Vec<String>,
 }
 
 impl Caller {
@@ -77,11 +78,24 @@ impl Caller {
             tracing::debug!("This call is not listed among the running jobs: {error}");
         }
         let _attendance = self.channel.clone().map(Attendance::keep);
-        Ok(Running { caller: self, cx: cx.clone(), job: record.job, _attendance })
+        Ok(Running {
+            caller: self,
+            cx: cx.clone(),
+            job: record.job,
+            _attendance,
+            returners: Vec::new(),
+        })
     }
 }
 
 impl Running<'_> {
+    /// Names returners that get the result too, in lists with commas.
+    #[must_use]
+    pub fn returning_to(mut self, returners: &[String]) -> Self {
+        self.returners = returners::names(returners);
+        self
+    }
+
     /// Keeps the result under `cache_jobs`, and sends it to the master if `tell_master`.
     pub fn finish(self, result: &Value, retcode: i32, outputter: Option<&str>, tell_master: bool) {
         let mut extra: Map = outputter.map(|name| ("out", name)).into_iter().collect();
@@ -96,6 +110,7 @@ impl Running<'_> {
             extra,
         };
         let config = self.cx.config();
+        let _owed = returners::Owed::new(&self.cx, self.returners.clone(), &self.job, &ret);
         cache_return(config, &self.job.jid, &ret);
         let Some(channel) = self.caller.channel.as_ref().filter(|_| tell_master) else { return };
         let trouble =

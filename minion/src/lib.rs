@@ -17,6 +17,7 @@ mod local;
 mod masters;
 mod remote;
 mod restrict;
+mod returners;
 mod sign_in;
 
 pub use caller::{Caller, NotSignedIn, Running};

@@ -86,6 +86,10 @@ struct Flags {
     #[arg(long)]
     no_return_event: bool,
 
+    /// Returners that get the result too
+    #[arg(long = "return", value_name = "NAME,...")]
+    returners: Vec<String>,
+
     /// Leave these keyword arguments as text
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     no_parse: Vec<String>,
@@ -220,7 +224,12 @@ fn call(
     })?;
     drop(live);
     let retcode = cx.job().retcode_for(&result);
-    running.finish(&result, retcode, signature.outputter, !flags.no_return_event);
+    running.returning_to(&flags.returners).finish(
+        &result,
+        retcode,
+        signature.outputter,
+        !flags.no_return_event,
+    );
     let (shown, outputter) = match flags.print_metadata {
         true => {
             (map! { "jid" => &cx.job().jid, "return" => result, "retcode" => retcode }.into(), None)

@@ -50,12 +50,14 @@ struct Flags {
 fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
     let Tree { cx, master, .. } = &flags.tree.open()?;
+    let python = crate::wiring::python(cx.config(), python::Keeper::Services);
     let request = check::Request {
         sls: flags.sls.iter().flat_map(|names| names.split(',')).map(String::from).collect(),
         each: flags.each,
         pillar: flags.tree.pillar()?,
         run_commands: flags.tree.run_commands,
         other_configs: vec![master.clone()],
+        survey: Some(Box::new(move |cx, path, shown| python.survey(cx, path, shown))),
     };
     let pillar = pillar::Compiler::new(Arc::new(LocalRoots::pillar(cx.config())?));
     let findings = check::check(cx, &pillar, &request)?;

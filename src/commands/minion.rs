@@ -48,7 +48,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     }
     drop_root(&config)?;
     let prepared =
-        minion::Prepared::new(config.clone(), wiring::local_services(&config)?, WORKER.name)?;
+        minion::Prepared::new(config.clone(), wiring::lasting_services(&config)?, WORKER.name)?;
     flags.detach(&pidfile)?;
     Ok(match prepared.run().inspect_err(|error| tracing::error!("{error}")) {
         Ok(Ending::Signalled) => ExitCode::SUCCESS,

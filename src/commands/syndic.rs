@@ -44,7 +44,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     let minion = Arc::new(with_id(minion)?);
     let settings = Settings::new(lower.clone(), &minion)?;
     drop_root(&lower, [minion.common.pki_dir.clone(), settings.folder()])?;
-    let daemon = Daemon::prepare(settings, wiring::local_services(&minion)?.grains)?;
+    let daemon = Daemon::prepare(settings, wiring::lasting_services(&minion)?.grains)?;
     flags.detach(&pidfile)?;
     let ended = daemon.run().inspect_err(|error| tracing::error!("{error}"));
     Ok(if ended.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

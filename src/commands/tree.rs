@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use api::{Context, Ctx, Job, Result};
+use api::{Args, Context, Ctx, Job, Result};
 use config::{Config, Role};
 use value::{Map, Value, map, merge, yaml};
 
@@ -58,7 +58,7 @@ pub struct TreeFlags {
     #[arg(long, value_name = "NAME")]
     pub pillarenv: Option<String>,
 
-    /// Let templates run commands, and call other functions that may change this host
+    /// Let templates run commands and call whatever may change this host, and run the tree's Python
     #[arg(long)]
     pub run_commands: bool,
 
@@ -85,6 +85,10 @@ impl TreeFlags {
         logging::start(&config.logging)?;
         let cx =
             Ctx::new(config.clone(), Arc::new(wiring::local_services(&config)?), Job::default());
+        if self.run_commands {
+            let args = Args::new().with("saltenv", engine::top::environments(&cx)?);
+            cx.call("saltutil.sync_all", args.with("refresh", false))?;
+        }
         Ok(Tree { cx, master, _scratch: scratch })
     }
 
@@ -117,12 +121,19 @@ impl TreeFlags {
                 settings.insert(name, map! { saltenv.as_deref().unwrap_or("base") => folders });
             }
         }
+        // A master's external pillars may be kept there, and not in the tree.
+        if let Some(own) = master.python.extension_modules.as_ref().filter(|_| self.run_commands) {
+            let folders = [own].into_iter().chain(&minion.python.module_dirs);
+            settings.insert("module_dirs", folders.collect::<Value>());
+        }
         let configured = minion.given().get("grains").and_then(Value::as_map).cloned();
         settings.extend(map! {
             "grains" => layered(configured.unwrap_or_default(), &self.grains)?,
             "file_client" => "local",
             "root_dir" => "/",
             "cachedir" => scratch,
+            "sock_dir" => scratch,
+            "extension_modules" => scratch.join("extmods"),
             "log_level" => &self.log_level,
             "log_level_logfile" => "quiet",
         });

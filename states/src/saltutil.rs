@@ -1,12 +1,18 @@
 //! `saltutil.sync_*` as states, which trees put before anything that needs a custom module.
 
 use api::{Args, Module, Outcome, Plan, Probe, Result, State};
-use value::Map;
+use value::{Map, Value, map};
 
 fn plan<'a>(function: &'static str, options: &'a Map) -> Plan<'a> {
     Plan::change(Outcome::pending(format!("{function} would have been run")), move |cx| {
-        cx.call(function, options.clone().into())?;
-        Ok(Outcome::success("No updates to sync"))
+        let kind = function.trim_start_matches("saltutil.sync_");
+        let (mut changes, comment) = match cx.call(function, options.clone().into())? {
+            Value::Map(by_kind) => (by_kind, "Sync performed".into()),
+            synced => (map! { kind => synced }, format!("Updated {kind}.")),
+        };
+        changes.retain(|_, synced| synced.is_truthy());
+        let comment = if changes.is_empty() { "No updates to sync".into() } else { comment };
+        Ok(Outcome::success(comment).with_changes(changes))
     })
 }
 
@@ -15,7 +21,7 @@ macro_rules! syncs {
         pub const MODULE: Module = Module::new("saltutil", &[$($state::STATE),+]);
 
         $(
-            /// Calls the function of the same name, and fails if the tree has such custom modules.
+            /// Calls the function of the same name, and reports the modules that it synced.
             #[derive(Args)]
             #[args(state = $name)]
             struct $state {

@@ -75,7 +75,6 @@ def minion_functions(fleet: Fleet) -> None:
         config="file_recv: True",
         states={
             "boot.sls": f"{ROOT}/booted: {{file.managed: [replace: False]}}",
-            "_modules/custom.py": "",
             "big": "0123456789" * 300_000,
         },
         pillar={"top.sls": "base: {'*': [data]}", "data.sls": "colour: red"},
@@ -126,7 +125,6 @@ def minion_functions(fleet: Fleet) -> None:
     equal(result_of(fleet, master, second), "second")
 
     step("what cannot be done is named")
-    check("_modules/custom.py" in str(ask("saltutil.sync_all", code=1)), "the module is named")
     check("disable_modules" in str(ask("test.sleep", "0", code=1)), "the setting is named")
 
     step("a blackout lets through only what it lists")

@@ -67,22 +67,38 @@ fn every_mistake_has_its_line_and_its_near_name() {
 fn what_sylvite_lacks_is_no_mistake() {
     let host = Host::new();
     host.write("etc/minion.d/more.conf", "snapper_states: True");
-    host.write("states/_states/own.py", "__virtualname__ = 'mine'");
+    host.write("states/_states/own.py", "import salt.utils.vt\n__virtualname__ = 'mine'");
+    host.write("states/_engines/own.py", "");
     host.write("states/a.sls", "a: netacl.managed\nb:\n  mine.thing: [require: [from-python]]");
     host.write("states/b.sls", "x: {{ salt['junos.facts']() }}");
     host.write("states/c.sls", "#!py\ndef run(): return {'from-python': 'test.nop'}");
     let (code, report) = check(&host, &["a,b,c"]);
     let lacking = json!([
-        ["state", "mine.thing"],
         ["state", "netacl.managed"],
         ["function", "junos.facts"],
-        ["renderer", "py"],
         ["setting", "snapper_states"],
-        ["python", "_states/own.py"],
+        ["python", "_engines/own.py"],
+        ["python", "salt.utils.vt"],
     ]);
     assert_eq!((code, fields(&report["lacking"], &["kind", "name"])), (0, lacking), "{report:#}");
-    assert_eq!(report["unchecked"].as_array().unwrap().len(), 2);
+    assert_eq!(report["unchecked"].as_array().unwrap().len(), 3);
     assert_eq!(check(&host, &["a,b,c", "--strict"]).0, 1);
+}
+
+#[test]
+fn python_runs_only_when_asked() {
+    let host = Host::new();
+    let mark = host.path("imported");
+    let module = format!("open('{}', 'w').close()\ndef kept(name, size): pass", mark.display());
+    host.write("states/_states/own.py", &module);
+    host.write("states/_modules/old.py", "\nprint 'two'");
+    host.write("states/a.sls", "a:\n  own.kept: [size: 1, sise: 2]");
+    let (code, report) = check(&host, &["a"]);
+    assert_eq!((code, fields(&report["warnings"], &["line"])), (0, json!([[2]])), "{report:#}");
+    assert!(!mark.exists());
+    let (code, report) = check(&host, &["a", "--run-commands"]);
+    let hints = fields(&report["errors"], &["hint"]);
+    assert_eq!((code, hints), (1, json!([["did you mean 'size'?"]])), "{report:#}");
 }
 
 #[test]

@@ -187,6 +187,12 @@ impl Probe {
         probe
     }
 
+    /// The context in which a user's module is imported. Looking a name up may do that, and as in
+    /// Salt the module may then call any function.
+    pub fn for_import(&self) -> Ctx {
+        Ctx(self.scoped(|scope| scope.depth += 1))
+    }
+
     fn deeper(&self) -> Result<Ctx> {
         if self.scope.depth >= MAX_CALL_DEPTH {
             bail!("Calls are nested more than {MAX_CALL_DEPTH} deep; something calls itself");

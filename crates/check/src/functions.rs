@@ -34,7 +34,9 @@ impl Checker {
         for (argument, name) in
             guard_calls(chunk).chain(module_calls(chunk)).chain(slot_calls(chunk))
         {
-            if !matches!(self.guard.peek(&self.cx, Kind::Module, name), Lookup::Unknown) {
+            if !matches!(self.guard.peek(&self.cx, Kind::Module, name), Lookup::Unknown)
+                || self.guard.not_imported(&self.cx, Kind::Module, name).is_some()
+            {
                 continue;
             }
             let locate = || chunk.origin.argument(argument);

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use value::Value;
 
 use crate::names::Names;
+use crate::python::NotImported;
 
 /// The starts of names of functions that are not marked read-only, because they render or fill the
 /// cache, and that change nothing else. Whatever they call comes through here again.
@@ -60,10 +61,21 @@ impl Guard {
     pub fn peek(&self, cx: &Probe, kind: Kind, name: &str) -> Lookup {
         self.registry.lookup(cx, kind, name)
     }
+
+    /// Stands in for a name that only the tree's Python may have, while that is not to be run.
+    pub fn not_imported(&self, cx: &Probe, kind: Kind, name: &str) -> Option<NotImported> {
+        let is_unknown = || matches!(self.peek(cx, kind, name), Lookup::Unknown);
+        (!self.run_commands && self.names.tree_has(kind, name) && is_unknown())
+            .then(|| NotImported(name.into()))
+    }
 }
 
 impl Source for Guard {
     fn find(&self, cx: &Probe, kind: Kind, name: &str) -> Lookup {
+        if let Some(standin) = self.not_imported(cx, kind, name) {
+            self.notes.lock().excuses.insert(standin.refusal());
+            return Lookup::Found(Arc::new(standin));
+        }
         let found = self.peek(cx, kind, name);
         match &found {
             Lookup::Found(function) => {
@@ -90,6 +102,10 @@ impl Source for Guard {
 
     fn list(&self, cx: &Probe, kind: Kind) -> Vec<Signature> {
         self.registry.list(cx, kind)
+    }
+
+    fn reload(&self, cx: &Probe) {
+        self.registry.reload(cx);
     }
 }
 

@@ -6,6 +6,7 @@ mod functions;
 mod guard;
 mod names;
 mod print;
+mod python;
 mod states;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use engine::{Matches, Problems};
 pub use findings::{Findings, Lack};
 use guard::Guard;
 use names::Names;
+pub use python::Survey;
 use value::Map;
 
 /// What to check.
@@ -31,6 +33,8 @@ pub struct Request {
     pub run_commands: bool,
     /// Further configurations whose settings are looked through.
     pub other_configs: Vec<Config>,
+    /// Without it, Python modules are not read.
+    pub survey: Option<Survey>,
 }
 
 struct Checker {
@@ -50,6 +54,7 @@ pub fn check(cx: &Ctx, pillar: &pillar::Compiler, request: &Request) -> Result<F
     let cx = cx.scoped(|scope| (scope.test, scope.reveal_pillar) = (true, true));
     let mut checker = Checker { cx, names, guard, findings, pillar_is_partial: false };
     checker.settings(&request.other_configs);
+    checker.python(request.survey.as_ref())?;
     checker.pillar(pillar, &request.pillar)?;
     for run in checker.runs(request)? {
         checker.run(&run)?;

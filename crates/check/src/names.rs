@@ -41,19 +41,34 @@ const PYTHON_FOLDERS: &[&str] = &[
     "wrapper",
 ];
 
+/// Those whose modules Sylvite runs.
+pub const RUN_FOLDERS: &[&str] = &[
+    "beacons",
+    "grains",
+    "modules",
+    "pillar",
+    "renderers",
+    "returners",
+    "runners",
+    "states",
+    "utils",
+];
+
 pub struct Names {
     /// The tree's own modules, each as its folder and a name that it may load under.
     custom: HashSet<(&'static str, String)>,
 }
 
 impl Names {
-    /// Looks through the tree for Python modules, each of which is a thing that Sylvite lacks.
+    /// Looks through the tree for Python modules, and notes those of kinds that Sylvite lacks.
     pub fn new(cx: &Probe, findings: &mut Findings) -> Result<Self> {
         let mut custom = HashSet::new();
         for saltenv in engine::top::environments(cx)? {
             for path in cx.files().list_files(&saltenv, "_")? {
                 let Some((folder, stem)) = python_module(&path) else { continue };
-                findings.lacks(Lack::PythonModule, &path, || None);
+                if !RUN_FOLDERS.contains(&folder) {
+                    findings.lacks(Lack::PythonModule, &path, || None);
+                }
                 let file = cx.files().fetch(&saltenv, &path)?;
                 let source =
                     file.and_then(|file| std::fs::read(file.path).ok()).unwrap_or_default();
@@ -65,10 +80,14 @@ impl Names {
         Ok(Self { custom })
     }
 
+    /// Whether one of the tree's own modules may have it.
+    pub fn tree_has(&self, kind: Kind, name: &str) -> bool {
+        name.split_once('.').is_some_and(|it| self.custom.contains(&(folder(kind), it.0.into())))
+    }
+
     pub fn salt_has(&self, kind: Kind, name: &str) -> bool {
         let Some((module, function)) = name.split_once('.') else { return false };
-        self.custom.contains(&(folder(kind), module.into()))
-            || functions(kind, module).any(|known| known == function || known == "*")
+        functions(kind, module).any(|known| known == function || known == "*")
     }
 
     /// Whether Salt has the module, or the same function in a module of nearly that name.
@@ -93,7 +112,12 @@ impl Names {
 }
 
 fn folder(kind: Kind) -> &'static str {
-    if kind == Kind::State { "states" } else { "modules" }
+    match kind {
+        Kind::State => "states",
+        Kind::Pillar => "pillar",
+        Kind::Renderer => "renderers",
+        _ => "modules",
+    }
 }
 
 fn functions(kind: Kind, module: &str) -> impl Iterator<Item = &'static str> + use<> {
@@ -106,7 +130,7 @@ fn functions(kind: Kind, module: &str) -> impl Iterator<Item = &'static str> + u
 }
 
 /// The folder and the file's or package's name, if `path` is a Python module.
-fn python_module(path: &str) -> Option<(&'static str, &str)> {
+pub fn python_module(path: &str) -> Option<(&'static str, &str)> {
     let (folder, rest) = path.strip_prefix('_')?.strip_suffix(".py")?.split_once('/')?;
     Some((PYTHON_FOLDERS.iter().find(|known| **known == folder)?, rest.split('/').next()?))
 }
@@ -126,7 +150,7 @@ mod tests {
     #[test]
     fn knows_salts_names_and_the_trees_own() {
         let names = Names { custom: HashSet::from([("states", "mine".into())]) };
-        let has = |name| names.salt_has(Kind::State, name);
+        let has = |name| names.salt_has(Kind::State, name) || names.tree_has(Kind::State, name);
         assert_eq!(["cron.present", "mysql_user.any", "mine.any"].map(has), [true; 3]);
         assert_eq!(["cron.presnet", "crone.present", "cron"].map(has), [false; 3]);
         assert_eq!(Names::nearest(Kind::State, "cron.presnet").as_deref(), Some("cron.present"));

@@ -19,6 +19,10 @@ impl Checker {
             }
         }
         let name = chunk.full_function();
+        if let Some(standin) = self.guard.not_imported(&self.cx, Kind::State, &name) {
+            let note = Diagnostic::error(standin.refusal()).at(chunk.origin.declaration());
+            return self.findings.unchecked(note);
+        }
         match self.guard.peek(&self.cx, Kind::State, &name) {
             Lookup::Unknown if self.names.salt_has(Kind::State, &name) => {
                 self.findings

@@ -14,4 +14,4 @@ mod system;
 mod virtualization;
 
 pub use id::guess_id;
-pub use local::LocalGrains;
+pub use local::{Custom, LocalGrains};

@@ -1,4 +1,4 @@
-//! This host's grains: those collected, under those that its files give.
+//! This host's grains: those collected, under those of its own modules, under those of its files.
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,27 +13,60 @@ use crate::groups::GROUPS;
 pub struct LocalGrains {
     config: Arc<Config>,
     known: Mutex<Arc<Known>>,
+    custom: Option<Arc<dyn Custom>>,
+}
+
+/// A site's own grain modules.
+pub trait Custom: Send + Sync {
+    /// `core` gives the grains that they are laid over.
+    fn collect(&self, core: Arc<dyn Grains>) -> Map;
 }
 
 /// What has been found since the last reload.
 struct Known {
     configured: Map,
     file: OnceLock<Map>,
-    groups: [OnceLock<Map>; GROUPS.len()],
+    custom: OnceLock<Map>,
+    groups: Arc<[OnceLock<Map>; GROUPS.len()]>,
     all: OnceLock<Map>,
 }
 
 impl Known {
     fn new(configured: Map) -> Arc<Self> {
-        let groups = std::array::from_fn(|_| OnceLock::new());
-        Arc::new(Self { configured, file: OnceLock::new(), groups, all: OnceLock::new() })
+        Self::sharing(
+            configured,
+            OnceLock::new(),
+            Arc::new(std::array::from_fn(|_| OnceLock::new())),
+        )
+    }
+
+    fn sharing(
+        configured: Map,
+        file: OnceLock<Map>,
+        groups: Arc<[OnceLock<Map>; GROUPS.len()]>,
+    ) -> Arc<Self> {
+        Arc::new(Self { configured, file, custom: OnceLock::new(), groups, all: OnceLock::new() })
     }
 }
 
 impl LocalGrains {
     /// Reads nothing yet.
     pub fn new(config: Arc<Config>) -> Self {
-        Self { known: Known::new(config.grains.grains.clone()).into(), config }
+        Self { known: Known::new(config.grains.grains.clone()).into(), config, custom: None }
+    }
+
+    #[must_use]
+    pub fn with(self, custom: Arc<dyn Custom>) -> Self {
+        Self { custom: Some(custom), ..self }
+    }
+
+    fn custom<'a>(&self, known: &'a Known) -> &'a Map {
+        known.custom.get_or_init(|| {
+            let core = Known::sharing(Map::new(), Map::new().into(), known.groups.clone());
+            let core = Self { config: self.config.clone(), known: core.into(), custom: None };
+            let collected = self.custom.as_ref().map(|custom| custom.collect(Arc::new(core)));
+            self.allowed(collected.unwrap_or_default())
+        })
     }
 
     fn group<'a>(&self, known: &'a Known, index: usize) -> &'a Map {
@@ -82,6 +115,7 @@ impl Grains for LocalGrains {
         let collect = || {
             let mut grains: Map =
                 (0..GROUPS.len()).flat_map(|index| self.group(&known, index)).collect();
+            self.overlay(&mut grains, self.custom(&known));
             self.overlay(&mut grains, self.file(&known));
             self.overlay(&mut grains, &known.configured);
             grains
@@ -100,7 +134,9 @@ impl Grains for LocalGrains {
         let group = GROUPS.iter().position(|group| group.gives(name));
         let collected = group.and_then(|index| self.group(&known, index).get(name));
         let mut found = Map::new();
-        for value in [collected, from_file, configured].into_iter().flatten() {
+        for value in
+            [collected, self.custom(&known).get(name), from_file, configured].into_iter().flatten()
+        {
             self.overlay(&mut found, &map! { name => value });
         }
         found.remove(name)

@@ -22,6 +22,13 @@ impl Errors {
         }
     }
 
+    /// As in Salt, a minion is told why a source failed, but not the traceback that follows.
+    pub fn external(&mut self, source: &str, error: &api::Error) {
+        let message = format!("Failed to load ext_pillar {source}: {error}");
+        let discreet = message.lines().next().unwrap_or_default().into();
+        self.0.push((Diagnostic::error(message), discreet));
+    }
+
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
         self.0.into_iter().map(|(diagnostic, _)| diagnostic).collect()
     }

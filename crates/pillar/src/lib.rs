@@ -4,6 +4,7 @@
 //! a context for each request; a minion without a master uses its own.
 
 mod errors;
+mod external;
 mod top;
 mod tree;
 
@@ -63,10 +64,15 @@ impl Compiler {
     fn build(&self, cx: &Ctx, request: &PillarRequest) -> Result<(Map, Errors)> {
         let mut compilation = self.start(cx, request)?;
         let mut pillar = Map::new();
-        for assignment in compilation.assignments()? {
-            compilation.merge_environment(&mut pillar, &assignment)?;
+        if cx.config().pillar.ext_pillar_first {
+            compilation.merge_external_sources(&mut pillar);
+            compilation.cx = compilation.cx.with_pillar(pillar.clone());
+            let from_files = compilation.files()?;
+            compilation.merge(&mut pillar, &from_files);
+        } else {
+            pillar = compilation.files()?;
+            compilation.merge_external_sources(&mut pillar);
         }
-        compilation.refuse_external_sources();
         if compilation.cx.config().pillar.pillar_opts {
             pillar.insert("master", compilation.cx.config().opts());
         }
@@ -91,19 +97,12 @@ impl Compilation<'_> {
         merge::merge_map(base, over, self.strategy, self.cx.config().pillar.pillar_merge_lists);
     }
 
-    /// States would otherwise run without data that they count on.
-    fn refuse_external_sources(&mut self) {
-        let settings = &self.cx.config().pillar;
-        for source in &settings.ext_pillar {
-            let name =
-                source.as_map().and_then(|it| it.keys().next()).unwrap_or(source).to_string();
-            if !settings.exclude_ext_pillar.contains(&name) {
-                let message = format!(
-                    "Failed to load ext_pillar {name}: Sylvite does not have ext_pillar {name}"
-                );
-                self.errors.plain(Diagnostic::error(message));
-            }
+    fn files(&mut self) -> Result<Map> {
+        let mut pillar = Map::new();
+        for assignment in self.assignments()? {
+            self.merge_environment(&mut pillar, &assignment)?;
         }
+        Ok(pillar)
     }
 }
 

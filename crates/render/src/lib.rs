@@ -71,7 +71,7 @@ impl Renderer {
 impl Render for Renderer {
     fn text(&self, cx: &Ctx, engine: &str, template: &Template<'_>) -> Result<String> {
         if engine != "jinja" {
-            return Err(pipe::unknown_renderer(engine, &["jinja"]).into());
+            return text_by_registry(cx, engine, template);
         }
         let source = Arc::new(Source::decode(template.name, template.source).map_err(|it| *it)?);
         let rendered = eval::render(self, cx, template, source.clone(), eval::Purpose::Text);
@@ -85,5 +85,17 @@ impl Render for Renderer {
 
     fn data(&self, cx: &Ctx, default_pipe: &str, template: &Template<'_>) -> Result<Document> {
         limits::with_stack(|| pipe::run(self, cx, default_pipe, template))
+    }
+}
+
+fn text_by_registry(cx: &Ctx, engine: &str, template: &Template<'_>) -> Result<String> {
+    let unknown = || pipe::unknown_renderer(engine, &["jinja", "py"]);
+    let function = pipe::registered::find(cx, engine)?.ok_or_else(unknown)?;
+    let source = Source::decode(template.name, template.source).map_err(|it| *it)?;
+    match pipe::registered::call(cx, &*function, template, (&*source.text).into(), "")? {
+        Value::Str(text) => Ok(text.to_string()),
+        other => {
+            api::bail!("The template {} gave a {}, and not text", template.name, other.type_name())
+        }
     }
 }

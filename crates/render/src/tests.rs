@@ -80,7 +80,7 @@ fn hints_cover_every_kind_of_name() {
         "the 'if' on line 3 is still open",
     );
     check_refusal("#!jinja|yml\na: 1", "did you mean 'yaml'?");
-    check_refusal("#!py\ndef run(): pass", "The renderer 'py' is not available");
+    check_refusal("#!mako\na: 1", "The renderer 'mako' is not available");
     assert!(
         refusal("{% include 'map.jnija' %}", &[("map.jinja", "")])
             .ends_with("did you mean 'map.jinja'?")

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+pub use api::Onlooker;
 use api::{Args, Callable, Ctx, Error, ErrorKind, Job, Kind, Probe, Result};
 use proto::{Jid, JidClock};
 use store::{Change, Return};
@@ -40,22 +41,8 @@ pub(crate) fn user(cx: &Probe) -> &str {
     cx.job().published.get_str("user").unwrap_or("UNKNOWN")
 }
 
-/// Is shown the job's progress events as they happen. `salt-run` sets it.
-#[derive(Default)]
-pub struct Onlooker(OnceLock<Box<Show>>);
-
-type Show = dyn Fn(&Map) + Send + Sync;
-
-impl Onlooker {
-    pub fn watch(&self, show: impl Fn(&Map) + Send + Sync + 'static) {
-        self.0.get_or_init(|| Box::new(show));
-    }
-}
-
 pub(crate) fn progress(cx: &Probe, event: Map) {
-    if let Some(show) = cx.job().shared::<Onlooker>().0.get() {
-        show(&event);
-    }
+    cx.job().shared::<Onlooker>().show(&event);
     fire(cx, Kind::Runner, "progress", event);
 }
 

@@ -21,7 +21,8 @@ pub struct Call {
     /// `True`, `False` or `nocache`.
     pub return_job: Value,
     pub metadata: Option<Map>,
-    pub returner: Option<String>,
+    /// The returners, and the job's fields that choose their settings.
+    pub returner: Option<(String, Map)>,
 }
 
 pub struct Entry {
@@ -62,9 +63,20 @@ impl Call {
                 .then_some(field::<Option<_>>(entry, "maxrunning")?.unwrap_or(1)),
             return_job: entry.get("return_job").cloned().unwrap_or(Value::Bool(true)),
             metadata: field(entry, "metadata")?,
-            returner: entry.get("returner").filter(|it| it.is_truthy()).map(Value::to_string),
+            returner: entry
+                .get("returner")
+                .filter(|it| it.is_truthy())
+                .map(|it| returners(it, entry)),
         })
     }
+}
+
+fn returners(named: &Value, entry: &Map) -> (String, Map) {
+    let names = named.as_list().unwrap_or(std::slice::from_ref(named));
+    let names: Vec<_> = names.iter().map(Value::to_string).collect();
+    let options = [("return_config", "ret_config"), ("return_kwargs", "ret_kwargs")];
+    let options = options.into_iter().filter_map(|(key, field)| Some((field, entry.get(key)?)));
+    (names.join(","), options.collect())
 }
 
 impl Entry {

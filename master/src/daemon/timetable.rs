@@ -41,7 +41,7 @@ pub async fn run(master: Arc<Master>) -> Result<()> {
 
 fn start(master: &Arc<Master>, call: schedule::Call, seats: &Arc<Semaphore>) -> Result<()> {
     let Ok(seat) = seats.clone().try_acquire_owned() else { bail!("maxrunning is reached") };
-    if let Some(returner) = &call.returner {
+    if let Some((returner, _)) = &call.returner {
         tracing::warn!(
             "The scheduled job '{}' names the returner {returner}, which is not used",
             call.name

@@ -1,11 +1,14 @@
 //! Beacons watch the host and say what they see, as events for the master's reactor.
 
+mod custom;
 mod gauges;
 mod inotify;
 mod service;
 mod watcher;
 
-use api::{Context, Ctx, Result, bail};
+use std::collections::BTreeSet;
+
+use api::{Context, Ctx, Probe, Result, bail};
 use value::{FromValue, Map, Value};
 pub use watcher::Watcher;
 
@@ -30,8 +33,8 @@ const KINDS: [(&str, Build, Option<&[&str]>); 6] = [
 const COMMON: [&str; 5] =
     ["beacon_module", "disable_during_state_run", "enabled", "interval", "run_once"];
 
-pub fn available() -> impl Iterator<Item = &'static str> {
-    KINDS.iter().map(|(name, ..)| *name)
+pub fn available(cx: &Probe) -> BTreeSet<&'static str> {
+    KINDS.iter().map(|(name, ..)| *name).chain(custom::available(cx)).collect()
 }
 
 /// A beacon's settings are written as a list of one-entry maps.
@@ -44,12 +47,15 @@ pub fn kind<'a>(name: &'a str, settings: &'a Map) -> &'a str {
     settings.get_str("beacon_module").unwrap_or(name)
 }
 
-pub fn build(name: &str, settings: &Map) -> Result<Box<dyn Beacon>> {
+pub fn build(cx: &Ctx, name: &str, settings: &Map) -> Result<Box<dyn Beacon>> {
     let kind = kind(name, settings);
+    if let Some(beacon) = custom::build(cx, name, kind, settings)? {
+        return Ok(beacon);
+    }
     let Some((_, build, known)) = KINDS.iter().find(|(name, ..)| *name == kind) else {
         bail!(
-            "Sylvite has no beacon '{kind}'. It has {}.",
-            available().collect::<Vec<_>>().join(", ")
+            "Sylvite has no beacon '{kind}'. It has {}, and those synced from _beacons.",
+            KINDS.map(|(name, ..)| name).join(", ")
         );
     };
     let mut own = settings.clone();

@@ -66,7 +66,8 @@ fn watch(changes: &mpsc::Receiver<(Ctx, Map)>, send: &dyn Fn(Events)) {
                     cx.config().clone(),
                     cx.services().clone().into(),
                     api::Job::default(),
-                );
+                )
+                .with_pillar(cx.pillar().unwrap_or_default());
                 let events: Events =
                     running.iter_mut().flat_map(|beacon| beacon.look_if_due(&fresh)).collect();
                 if !events.is_empty() {
@@ -122,7 +123,7 @@ impl Running {
         Ok(Some(Self {
             name: name.into(),
             written: written.clone(),
-            beacon: build(name, &settings)?,
+            beacon: build(cx, name, &settings)?,
             interval,
             next_look: Some(Instant::now() + interval),
             looks_once: setting(&settings, "run_once")?,

@@ -179,7 +179,9 @@ impl Daemon {
         extra.extend(metadata.map(|metadata| ("metadata", stamped(metadata))));
         let mut job =
             self.own_job(&function, Args { positional: args, named: kwargs }.to_wire(), extra);
-        job.ret = returner.unwrap_or_default();
+        let (returners, options) = returner.unwrap_or_default();
+        job.ret = returners;
+        job.extra.extend(options);
         tracing::info!("Running scheduled job: {name} with jid {}", job.jid);
         let report = match return_job {
             _ if return_job == "nocache" => Report::Uncached,

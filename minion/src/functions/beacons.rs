@@ -56,18 +56,18 @@ fn list(
 
 /// Lists the kinds of beacon that there are.
 #[function("beacons.list_available", open)]
-fn list_available(_: &Probe, #[default(true)] return_yaml: bool) -> Result<Value> {
-    Ok(shown(beacons::available().collect(), return_yaml))
+fn list_available(cx: &Probe, #[default(true)] return_yaml: bool) -> Result<Value> {
+    Ok(shown(beacons::available(cx).into_iter().collect(), return_yaml))
 }
 
 /// The reason that a beacon would not run, in the form of a result.
-fn fault(name: &str, data: &Value, doing: &str) -> Option<Map> {
+fn fault(cx: &Ctx, name: &str, data: &Value, doing: &str) -> Option<Map> {
     let settings = beacons::settings(data);
     let kind = settings.as_ref().map_or(name, |settings| beacons::kind(name, settings));
-    if !beacons::available().any(|known| known == kind) {
+    if !beacons::available(cx).contains(kind) {
         return Some(failed(format!("Beacon \"{kind}\" is not available.")));
     }
-    let error = settings.and_then(|settings| beacons::build(name, &settings)).err()?;
+    let error = settings.and_then(|settings| beacons::build(cx, name, &settings)).err()?;
     Some(failed(format!("Beacon {name} configuration invalid, not {doing}.\n{error}")))
 }
 
@@ -88,7 +88,7 @@ fn add(cx: &Ctx, name: String, beacon_data: Value, #[flatten] mode: Mode) -> Res
     if sources(cx)?.merged().contains_key(&name) {
         return Ok(done(format!("Beacon {name} is already configured.")));
     }
-    Ok(fault(&name, &beacon_data, "adding").unwrap_or_else(|| match mode.test {
+    Ok(fault(cx, &name, &beacon_data, "adding").unwrap_or_else(|| match mode.test {
         true => done(format!("Beacon: {name} would be added.")),
         false => outcome(
             store(cx, &name, beacon_data),
@@ -109,7 +109,7 @@ fn modify(cx: &Ctx, name: String, beacon_data: Value, #[flatten] mode: Mode) -> 
         return Ok(done(format!("Job {name} in correct state")));
     }
     if let Some(refusal) = refuse_if_in_pillar(&sources, &name, "modify")
-        .or_else(|| fault(&name, &beacon_data, "modifying"))
+        .or_else(|| fault(cx, &name, &beacon_data, "modifying"))
     {
         return Ok(refusal);
     }

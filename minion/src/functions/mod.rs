@@ -11,6 +11,7 @@ mod refresh;
 mod report;
 mod schedule;
 mod sync;
+mod synced;
 
 use api::{Context, Module, Probe, Result, Uplink};
 pub use sync::RUNNERS;

@@ -44,9 +44,10 @@ fn refresh_grains(cx: &Ctx, clean_pillar_cache: bool) -> Result<bool> {
     Ok(true)
 }
 
-/// Has the daemon collect its grains again. Functions are chosen afresh in every job anyway.
+/// Imports custom modules anew in this job, and has the daemon collect its grains again.
 #[function("saltutil.refresh_modules", inert("async"))]
 fn refresh_modules(cx: &Ctx) -> Result<bool> {
+    cx.registry().reload(cx);
     Ok(local::request_refresh(cx, "module_refresh", Map::new()))
 }
 

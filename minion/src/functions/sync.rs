@@ -1,8 +1,12 @@
-//! `saltutil.sync_*`. Custom Python modules are not run, so these name the ones that a tree has.
+//! `saltutil.sync_*`: copying custom Python modules from the state tree to this host.
 
-use api::{Args, Ctx, Function, Module, Probe, Result, bail, function};
-use value::{Map, OneOrMany, Value, list, map};
+use std::collections::{BTreeMap, BTreeSet};
 
+use api::{Args, Ctx, Function, Module, Probe, Result, function};
+use config::Role;
+use value::{Map, OneOrMany, Value, map};
+
+use super::synced::{self, Offered};
 use crate::local;
 
 pub const MODULE: Module = Module::new("saltutil", FUNCTIONS);
@@ -18,7 +22,8 @@ pub static RUNNERS: &[Module] = &[Module::new("saltutil", &[
 
 #[derive(Args)]
 struct Selection {
-    /// The environments to look in, as a list or with commas. Without it, all of them.
+    /// The environments to look in, as a list or with commas. Without it, those in which the top
+    /// file assigns this minion states, or else `base`.
     #[default]
     saltenv: OneOrMany<String>,
     /// Refreshes grains and pillar afterwards.
@@ -37,10 +42,10 @@ struct Selection {
 macro_rules! kinds {
     ($($function:ident $constant:ident $name:literal: $kind:literal,)+) => {
         $(
-            /// Fails, naming them, if the state tree has custom Python modules of this kind.
+            /// Syncs the custom modules of this kind, and lists those that were new or had changed.
             #[function($name)]
             fn $function(cx: &Ctx, #[flatten] selection: Selection) -> Result<Value> {
-                selection.sync(cx, &[$kind]).map(|()| list![])
+                Ok(selection.sync(cx, &[$kind])?.remove($kind).unwrap_or_default())
             }
         )+
     };
@@ -115,72 +120,86 @@ const ALL_KINDS: [&str; 21] = [
 /// A master loads these for its minions.
 const MASTERLESS_KINDS: [&str; 3] = ["tops", "pillar", "wrapper"];
 
-/// Refreshes grains and pillar. Fails, naming them, if the state tree has custom Python modules.
+/// Syncs custom modules of every kind, and lists by kind those that were new or had changed.
 #[function("saltutil.sync_all")]
 fn sync_all(cx: &Ctx, #[flatten] selection: Selection) -> Result<Map> {
     let is_masterless = cx.config().minion.file_client == "local";
     let kinds =
         ALL_KINDS.into_iter().filter(|kind| is_masterless || !MASTERLESS_KINDS.contains(kind));
-    selection.sync_each(cx, kinds.collect())
+    selection.sync(cx, &kinds.collect::<Vec<_>>())
 }
 
-/// Fails, naming them, if the state tree has custom Python modules that a master would load.
+/// Syncs the master's custom modules, and lists by kind those that were new or had changed.
 #[function("saltutil.sync_all")]
 fn sync_all_on_master(cx: &Ctx, #[flatten] selection: Selection) -> Result<Map> {
     let kinds = "clouds modules states grains renderers returners output proxymodules runners wheel \
                  engines thorium queues pillar utils sdb cache fileserver tops tokens serializers \
                  executors wrapper roster";
-    selection.sync_each(cx, kinds.split(' ').collect())
+    selection.sync(cx, &kinds.split(' ').collect::<Vec<_>>())
 }
 
-/// Lists the custom modules that are loaded, which is none.
+/// Lists by kind the custom modules that have been synced.
 #[function("saltutil.list_extmods")]
-fn list_extmods(_: &Probe) -> Result<Map> {
-    Ok(Map::new())
+fn list_extmods(cx: &Probe) -> Result<Map> {
+    let root = cx.config().synced_modules();
+    let mut by_kind = BTreeMap::<String, BTreeSet<String>>::new();
+    for path in synced::files_in(&root) {
+        let kind = path.strip_prefix(&root)?.iter().next().unwrap_or_default();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+        by_kind.entry(kind.to_string_lossy().into()).or_default().insert(name);
+    }
+    Ok(by_kind.into_iter().collect())
 }
 
 impl Selection {
-    fn sync_each(&self, cx: &Ctx, kinds: Vec<&str>) -> Result<Map> {
-        let folders = kinds.iter().map(|&kind| if kind == "proxymodules" { "proxy" } else { kind });
-        self.sync(cx, &folders.collect::<Vec<_>>())?;
-        Ok(kinds.into_iter().map(|kind| (kind, list![])).collect())
+    fn sync(&self, cx: &Ctx, kinds: &[&str]) -> Result<Map> {
+        let offered = Offered::list(cx, &self.saltenvs(cx)?)?;
+        let (mut by_kind, mut touched) = (Map::new(), Vec::new());
+        for &kind in kinds {
+            let folder = if kind == "proxymodules" { "proxy" } else { kind };
+            let synced = offered.sync(cx, folder, |module| self.selects(cx, folder, module))?;
+            touched.extend((synced.removed_any || !synced.copied.is_empty()).then_some(kind));
+            by_kind.insert(kind, synced.copied);
+        }
+        if !touched.is_empty() {
+            cx.registry().reload(cx);
+        }
+        if touched.contains(&"grains") {
+            cx.services().grains.reload();
+        }
+        let concerns_daemon = touched.contains(&"grains") || touched.contains(&"beacons");
+        if (self.refresh || concerns_daemon) && cx.config().role == Role::Minion {
+            let data = map! { "clean_cache" => self.clean_pillar_cache };
+            local::request_refresh(cx, "pillar_refresh", data);
+        }
+        Ok(by_kind)
     }
 
-    fn sync(&self, cx: &Ctx, kinds: &[&str]) -> Result<()> {
-        let named: Vec<String> =
+    fn saltenvs(&self, cx: &Ctx) -> Result<Vec<String>> {
+        let mut chosen: Vec<String> =
             self.saltenv.iter().flat_map(|it| it.split(',')).map(Into::into).collect();
-        let mut found = Vec::new();
-        for saltenv in if named.is_empty() { cx.files().envs()? } else { named } {
-            let files = cx.files().list_files(&saltenv, "_")?;
-            let modules = files.into_iter().filter(|path| self.selects(path, kinds));
-            found.extend(modules.map(|path| format!("{path} ({saltenv})")));
+        if chosen.is_empty() && cx.config().role == Role::Minion && cx.files().envs()? != ["base"] {
+            chosen = match cx.call("state.show_top", Args::new().with("force", true))? {
+                Value::Map(top) => top.keys().map(Value::to_string).collect(),
+                mistakes => api::bail!("Unable to render top file(s): {mistakes}"),
+            };
         }
-        if self.refresh && cx.config().role == config::Role::Minion {
-            local::request_refresh(
-                cx,
-                "pillar_refresh",
-                map! { "clean_cache" => self.clean_pillar_cache },
-            );
-        }
-        if !found.is_empty() {
-            bail!(
-                "Sylvite does not run custom Python modules, so these were not synced: {}",
-                found.join(", ")
-            );
-        }
-        Ok(())
+        Ok(if chosen.is_empty() { vec!["base".into()] } else { chosen })
     }
 
-    fn selects(&self, path: &str, kinds: &[&str]) -> bool {
-        let parts = path.strip_prefix('_').and_then(|it| it.strip_suffix(".py")?.split_once('/'));
-        let Some((kind, module)) = parts else { return false };
-        let lists = |list: &Value| {
-            let names = if list.as_map().is_some() { list.get(kind)? } else { list };
-            let names = names.to::<OneOrMany<String>>().ok().filter(|_| !names.is_null())?;
+    /// An argument takes the place of the setting of its name.
+    fn selects(&self, cx: &Probe, kind: &str, module: &str) -> bool {
+        let lists = |given: &Value, setting: &Map| {
+            let names = match given {
+                Value::Null => setting.get(kind)?,
+                Value::Map(by_kind) => by_kind.get(kind)?,
+                names => names,
+            };
+            let names = names.to::<OneOrMany<String>>().ok()?;
             Some(names.iter().flat_map(|names| names.split(',')).any(|name| name == module))
         };
-        kinds.contains(&kind)
-            && lists(&self.extmod_whitelist) != Some(false)
-            && lists(&self.extmod_blacklist) != Some(true)
+        let settings = &cx.config().python;
+        lists(&self.extmod_whitelist, &settings.extmod_whitelist) != Some(false)
+            && lists(&self.extmod_blacklist, &settings.extmod_blacklist) != Some(true)
     }
 }

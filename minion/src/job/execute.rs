@@ -25,17 +25,13 @@ struct Answer {
 
 /// Whether the job is so cheap and harmless that it needs no process of its own.
 pub fn answers_inline(cx: &Probe, job: &Job) -> bool {
-    let lookup = job.fun.as_str().map(|name| cx.registry().lookup(cx, Kind::Module, name));
+    let name = job.fun.as_str().filter(|name| !cx.registry().is_custom(cx, Kind::Module, name));
+    let lookup = name.map(|name| cx.registry().lookup(cx, Kind::Module, name));
     matches!(lookup, Some(Lookup::Found(function)) if function.signature().inline)
+        && crate::returners::of_job(cx, job).is_empty()
 }
 
 pub fn execute(cx: &Ctx, job: &Job, report: Report) -> Return {
-    for returner in job.ret.split(',').filter(|name| !name.is_empty()) {
-        tracing::error!(
-            "Job {} asks for the returner '{returner}', which Sylvite does not have",
-            job.jid
-        );
-    }
     let Some(names) = job.fun.as_list() else {
         let mut ret = single(job, report, call(cx, job, &job.fun.to_string(), &job.arg));
         ret.extra.extend(cx.job().shared::<api::Links>().pack().map(|it| (api::Links::FIELD, it)));

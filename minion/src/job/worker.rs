@@ -97,6 +97,7 @@ fn run(cx: &Ctx, channel: Option<&Channel>, job: &Job, report: Report) -> Result
     let mut ret = within_limit(execute(cx, job, report));
     ret.extra.extend(cx.job().shared::<rendezvous::Finished>().field());
     local::await_refresh(cx);
+    let _owed = crate::returners::Owed::new(cx, crate::returners::of_job(cx, job), job, &ret);
     cache_return(config, &job.jid, &ret);
     if let Some(channel) = channel.filter(|_| report != Report::Never) {
         let master =

@@ -168,6 +168,7 @@ fn apply_top(session: &mut Session, selection: Selection, cache: &Cache) -> Stop
                 "No Top file or master_tops data matches found. Please see master log for details.";
             return Err(no_states(comment));
         }
+        sync_for_highstate(&session.cx, &matches)?;
         let allowed = selection.whitelist.0;
         for names in matches.values_mut().filter(|_| !allowed.is_empty()) {
             names.retain(|name| allowed.contains(name));
@@ -218,6 +219,25 @@ fn apply_cached(
 fn cache_path(cx: &Ctx, cache: &Cache) -> Result<PathBuf> {
     let name = stored::file_name(&cache.cache_name, "cache_name")?;
     Ok(cx.config().common.cachedir.join(format!("{name}{CACHE_SUFFIX}")))
+}
+
+/// As in Salt, the run goes on with the modules that it has if they cannot be synced.
+fn sync_for_highstate(cx: &Ctx, matches: &crate::Matches) -> Result<()> {
+    if !cx.config().python.autoload_dynamic_modules || cx.config().role == config::Role::Master {
+        return Ok(());
+    }
+    let args =
+        Args::new().with("saltenv", matches.keys().collect::<Value>()).with("refresh", false);
+    match cx.call("saltutil.sync_all", args) {
+        Ok(synced) if synced.get("grains").is_some_and(Value::is_truthy) => {
+            drop(cx.reload_pillar()?)
+        }
+        Err(error) if error.kind() != api::ErrorKind::NotAvailable => {
+            tracing::error!("Cannot sync custom modules: {error}");
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 fn sync(cx: &Ctx, kinds: Value) -> Result<()> {

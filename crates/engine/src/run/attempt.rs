@@ -113,7 +113,7 @@ impl<'a> Task<'a> {
             ),
         };
         super::sources::note_end(&self.cx, &report.outcome);
-        if let Err(error) = self.reload() {
+        if let Err(error) = self.reload(&report.outcome) {
             report.outcome.result = Some(false);
             report.outcome.comment = format!("{}\n{error}", report.outcome.comment);
         }
@@ -177,8 +177,15 @@ impl<'a> Task<'a> {
         Ok(!any)
     }
 
-    /// `reload_modules` needs nothing here: functions are looked up afresh for each state.
-    fn reload(&self) -> Result<()> {
+    /// A custom module may have been waiting for a library or a program that has now come.
+    fn reload(&self, outcome: &Outcome) -> Result<()> {
+        let is_python = self.chunk.name().as_str().is_some_and(|name| name.ends_with(".py"));
+        let installs = ["pkg", "pip"].contains(&&*self.chunk.module) || is_python;
+        let is_asked = self.chunk.flag("reload_modules") == Some(true);
+        let is_forced = self.chunk.flag("force_reload_modules") == Some(true);
+        if is_forced || (outcome.changed() && !self.cx.scope.test && (installs || is_asked)) {
+            self.cx.registry().reload(&self.cx);
+        }
         if self.chunk.flag("reload_grains") == Some(true) {
             self.cx.services().grains.reload();
         }

@@ -72,6 +72,11 @@ impl Environment {
         all
     }
 
+    /// What the job has set or, with `None`, removed.
+    pub fn changed(&self) -> BTreeMap<OsString, Option<OsString>> {
+        self.changes().clone()
+    }
+
     /// Like [`which`], in this environment's `PATH`.
     pub fn which(&self, program: &str) -> Option<PathBuf> {
         search(program.as_ref(), self.get("PATH").unwrap_or_default().as_ref())

@@ -2,6 +2,7 @@
 
 mod gpg;
 mod load;
+pub mod registered;
 mod stateconf;
 
 use std::sync::Arc;
@@ -17,6 +18,11 @@ use crate::source::Source;
 /// It is given what the one before it made, and the words after its name.
 type Step = fn(&Pipe<'_>, Stage, &str) -> Result<Stage>;
 
+enum Found {
+    Own(Step),
+    Registered(Arc<dyn api::Callable>),
+}
+
 const RENDERERS: &[(&str, Step)] = &[
     ("jinja", jinja),
     ("yaml", |pipe, stage, _| load::yaml(pipe.text(stage)?).map(Stage::Data)),
@@ -28,7 +34,7 @@ const RENDERERS: &[(&str, Step)] = &[
 /// Salt's other renderers.
 #[rustfmt::skip]
 const LACKING: &[&str] = &[
-    "py", "pyobjects", "pydsl", "mako", "wempy", "genshi", "cheetah", "yamlex", "toml", "msgpack",
+    "pyobjects", "pydsl", "mako", "wempy", "genshi", "cheetah", "yamlex", "toml", "msgpack",
     "nacl",
 ];
 
@@ -91,16 +97,19 @@ impl Pipe<'_> {
             .filter(|(name, _)| self.allows(name))
             .map(|(name, words)| Ok((self.find(name)?, words)));
         let steps = steps.collect::<Result<Vec<_>>>()?;
-        steps
-            .into_iter()
-            .try_fold(Stage::Source, |stage, (step, words)| step(self, stage, words.trim()))
+        steps.into_iter().try_fold(Stage::Source, |stage, (found, words)| match found {
+            Found::Own(step) => step(self, stage, words.trim()),
+            Found::Registered(function) => registered::step(self, &*function, stage, words.trim()),
+        })
     }
 
-    fn find(&self, name: &str) -> Result<Step> {
-        let found = RENDERERS.iter().find(|(known, _)| *known == name);
-        found.map(|(_, step)| *step).ok_or_else(|| {
+    fn find(&self, name: &str) -> Result<Found> {
+        if let Some((_, step)) = RENDERERS.iter().find(|(known, _)| *known == name) {
+            return Ok(Found::Own(*step));
+        }
+        registered::find(self.cx, name)?.map(Found::Registered).ok_or_else(|| {
             let place = shebang(&self.source.text).map(|_| self.source.location(1));
-            unknown_renderer(name, &Vec::from_iter(RENDERERS.iter().map(|it| it.0)))
+            unknown_renderer(name, &Vec::from_iter(RENDERERS.iter().map(|it| it.0).chain(["py"])))
                 .at(place)
                 .into()
         })

@@ -1,0 +1,1 @@
+"""The parts of Salt's Python interface that custom modules use, as Sylvite provides them."""

@@ -1,0 +1,7 @@
+"""Whether systemd runs this host."""
+
+import os
+
+
+def booted(context: object = None) -> bool:
+    return os.path.isdir("/run/systemd/system")

@@ -1,0 +1,1 @@
+"""The common uses of libraries that Salt always brought, for hosts that lack them."""
