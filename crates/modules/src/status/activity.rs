@@ -5,7 +5,7 @@ use host::net::names;
 use host::process::{Command, which};
 use jiff::Timestamp;
 use pattern::Regex;
-use value::{Map, Value, map};
+use value::{Map, map};
 
 use crate::kernel::{number, read, rows};
 use crate::network::sockets;
