@@ -59,6 +59,12 @@ pub fn limits(config: &Config) -> Limits {
     }
 }
 
+/// The master answers a request once it has stored it, which takes longer for a large one. Giving
+/// up too soon would only have it sent, and stored, again.
+pub fn patience_for(bytes: usize, usual: Duration) -> Duration {
+    usual.saturating_add(Duration::from_secs((bytes >> 20) as u64))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

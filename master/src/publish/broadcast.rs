@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use value::{Value, map};
 
 use crate::master::Master;
-use crate::roster::{self, Member};
+use crate::roster;
 
 /// How far a subscriber may fall behind. All queues share one copy of each job.
 const QUEUE_BYTES: usize = 256 << 20;
@@ -104,19 +104,7 @@ impl Master {
         Job { jid, fun, arg, tgt, tgt_type, ret, user, extra }
     }
 
-    /// Sends a job to one minion, whatever its target says. Returns false if the minion is known
-    /// to be away. It blocks.
-    #[allow(dead_code)]
-    pub fn send_job_to(&self, member: &Member, job: &Job) -> Result<bool> {
-        let job = Job { tgt: value::list![&member.id], tgt_type: "list".into(), ..job.clone() };
-        match member.lines.daemon() {
-            Some(line) => Ok(line.push(Message::job(&job))),
-            None if member.lines.is_marked() => Ok(false),
-            None => self.broadcast_job(&job).map(|()| true),
-        }
-    }
-
-    /// Such a minion matches by its own grains and pillar, which may be newer than our copy, so
+    /// A minion there matches by its own grains and pillar, which may be newer than our copy, so
     /// only its id can rule it out. Nothing on that wire tells a syndic from a minion.
     fn may_concern_salts_wire(&self, job: &Job) -> bool {
         if self.config.native.require_native {

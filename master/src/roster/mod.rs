@@ -22,7 +22,6 @@ pub use sync::{catch_up, follow_folders};
 use target::{Options, Target};
 use value::Value;
 pub use watch::Changes;
-#[allow(unused_imports)]
 pub use whereabouts::{Movement, Whereabouts};
 
 use self::watch::Watch;

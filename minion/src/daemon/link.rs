@@ -89,7 +89,6 @@ impl Link {
     }
 
     /// Whether the latest session is in native mode.
-    #[allow(dead_code)]
     pub fn is_native(&self) -> bool {
         matches!(self.session(), Some(Session::Native(_)))
     }

@@ -45,6 +45,7 @@ impl Line {
 
     /// Any number of these may be under way at once.
     pub async fn ask(&self, body: Vec<u8>, patience: Duration) -> Result<Value> {
+        let patience = crate::masters::patience_for(body.len(), patience);
         self.last_id.set(self.last_id.get().wrapping_add(1));
         let request = Message::new(Kind::Request, self.last_id.get(), body);
         let (answer, answered) = oneshot::channel();

@@ -171,7 +171,8 @@ impl Channel {
         if let Err(error) = message.check_size(masters::limits(self.config()).message) {
             return Ok(Err(error));
         }
-        Ok(persist(patience, || client.request(message.clone(), patience.each))?.read_reply())
+        let wait = masters::patience_for(message.body.len(), patience.each);
+        Ok(persist(patience, || client.request(message.clone(), wait))?.read_reply())
     }
 
     fn sign_in(&self) -> Result<Line, Failure> {
