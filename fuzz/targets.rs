@@ -49,8 +49,10 @@ fn read_frame(frame: &[u8]) {
     while let Ok(Some(_)) = events.next_event() {}
 
     let Ok(value) = message::unpack(frame) else { return };
-    let packed = message::pack(&value);
-    assert_eq!(message::pack(&message::unpack(&packed).unwrap()), packed);
+    // The first round may still turn the bytes of an unknown extension into text.
+    let reread = |packed: &[u8]| message::pack(&message::unpack(packed).unwrap());
+    let settled = reread(&message::pack(&value));
+    assert_eq!(reread(&settled), settled);
     let _ = PublishReply::parse(value.clone());
     let Value::Map(load) = value else { return };
     if let Ok(Some(request)) = Request::parse(&load) {

@@ -7,16 +7,20 @@ use std::fs;
 
 use crate::host::project;
 
+/// Each file with the target that its name starts with.
+fn files(folder: &str) -> impl Iterator<Item = (targets::Target, Vec<u8>)> {
+    fs::read_dir(project().join(folder)).unwrap().map(Result::unwrap).map(|entry| {
+        let name = entry.file_name().into_string().unwrap();
+        println!("{name}");
+        (targets::named(name.split('-').next().unwrap()).unwrap(), fs::read(entry.path()).unwrap())
+    })
+}
+
 #[test]
 fn no_seed_or_finding_panics() {
-    for folder in ["fuzz/seeds", "fuzz/found"] {
-        for entry in fs::read_dir(project().join(folder)).unwrap().map(Result::unwrap) {
-            let target = targets::named(entry.file_name().to_str().unwrap()).unwrap();
-            for line in fs::read_to_string(entry.path()).unwrap().lines() {
-                println!("{line}");
-                target(line.as_bytes());
-            }
-        }
+    files("fuzz/found").for_each(|(target, input)| target(&input));
+    for (target, lines) in files("fuzz/seeds") {
+        lines.split(|byte| *byte == b'\n').for_each(target);
     }
 }
 
