@@ -17,7 +17,12 @@ impl Client {
         // The job is out, so not hearing more of it is no failure.
         let fates = self.fates_of(&sent.jid, &sent.minions);
         let mut fates = fates.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
-        fates.retain(|_, fate| matches!(fate.status, Status::NotRun | Status::Kept));
+        fates.retain(|_, fate| match fate.status {
+            Status::NotRun | Status::Kept => true,
+            // Such as that the job cannot be kept for one of Salt's minions.
+            Status::Unknown => !fate.comment.is_empty(),
+            _ => false,
+        });
         // A name that this master does not know may lie below a syndic.
         if !self.config.tiers.order_masters {
             fates.extend(sent.missing.into_iter().map(|name| (name, follow::left_out(&order))));

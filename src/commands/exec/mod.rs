@@ -11,6 +11,7 @@ use std::sync::Arc;
 use api::{Context, Fleet, Order, Progress, Result, Status, bail};
 use client::Client;
 use config::{Config, Role};
+use proto::message::DELIVER_WITHIN;
 use value::{Value, yaml};
 
 use self::flags::Flags;
@@ -105,7 +106,9 @@ fn detach(client: &Client, order: &Order) -> Result<ExitCode> {
             eprintln!("{}", report::unreachable(&minion, &fate));
         }
         Progress::Silent { minion, fate, .. } => {
-            left_out |= fate.status == Status::NotRun;
+            let may_be_kept = order.options.contains_key(DELIVER_WITHIN);
+            let is_away_below = fate.status == Status::Unknown && fate.connected == Some(false);
+            left_out |= fate.status == Status::NotRun || (is_away_below && !may_be_kept);
             eprintln!("Minion {minion}: {fate}");
         }
         _ => {}
