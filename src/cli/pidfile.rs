@@ -30,6 +30,11 @@ pub fn claim(path: &Path) -> io::Result<PidFile> {
         Some(Holder { pid, is_salt: true }) => Err(io::Error::other(format!(
             "Salt's own daemon is running, as process {pid}. Stop it first"
         ))),
-        _ => PidFile::claim(path),
+        _ => PidFile::claim(path).map_err(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => io::Error::other(format!(
+                "{error}. Start it as root, or set 'root_dir' to a folder that you can write"
+            )),
+            _ => error,
+        }),
     }
 }

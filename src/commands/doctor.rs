@@ -90,7 +90,7 @@ fn check_settings(config: &Config, tell: Listener) -> Result<()> {
     let (id, file) = (&config.common.id, config.file.display());
     tell(Finding::fine(match config.file.exists() {
         true => format!("The minion {id} has its settings from {file}."),
-        false => format!("The minion {id} has no {file}, and needs none."),
+        false => format!("The minion {id} has no {file}, so defaults and included files apply."),
     }));
     idle_settings(config)?.into_iter().for_each(|text| tell(Finding::warning(text, "")));
     config.minion_jobs.user.iter().try_for_each(|name| named_user(name).map(drop))
