@@ -154,7 +154,8 @@ def native_without_cache(fleet: Fleet) -> None:
 
     step("a minion that revokes its own key hears that it has")
     equal(third.call("saltutil.revoke_auth"), True)
-    check(not (master.etc / "pki/master/minions/third").exists(), "the key has gone")
+    # The key itself may be back: salt-call signs in again to return, and auto_accept is on.
+    check(not (master.etc / "pki/master/minions_native/third").exists(), "its mark went with it")
 
 
 @scenario("salt-call")
