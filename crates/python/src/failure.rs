@@ -19,7 +19,7 @@ pub struct Failure {
     message: String,
     traceback: Option<String>,
     /// The innermost line of the module itself.
-    location: Option<Location>,
+    location: Option<Box<Location>>,
     changes: Map,
 }
 
@@ -36,7 +36,7 @@ impl Failure {
             kind: KINDS.iter().find(|it| text("kind").as_deref() == Some(it.1)).map(|it| it.0),
             message: text("message").unwrap_or_default(),
             traceback: text("traceback"),
-            location,
+            location: location.map(Box::new),
             changes: sent.get("changes").and_then(Value::as_map).cloned().unwrap_or_default(),
         }
     }
@@ -71,7 +71,7 @@ impl Failure {
     }
 
     pub fn into_diagnostic(self) -> Diagnostic {
-        Diagnostic::error(self.in_full()).at(self.location)
+        Diagnostic::error(self.in_full()).at(self.location.map(|it| *it))
     }
 
     pub fn in_full(&self) -> String {

@@ -183,14 +183,16 @@ impl<'a> Minions<'a> {
 
     fn hear(&mut self, tag: &str, data: &Map, is_shown: bool) {
         let is_ours = |jid: Option<&str>| jid == Some(&self.work.jid);
+        let found_job = || {
+            let job = data.get("return").filter(|_| data.get_str("fun") == Some(FIND_JOB))?;
+            job.get("jid")?.as_str()
+        };
         match tag.splitn(5, '/').collect::<Vec<_>>()[..] {
             ["salt", "job", jid, "ret", minion] if is_ours(Some(jid)) => {
                 self.returned(minion, data)
             }
-            ["salt", "job", _, "ret", minion] if data.get_str("fun") == Some(FIND_JOB) => {
-                if is_ours(data.get("return").and_then(|job| job.get("jid")?.as_str())) {
-                    self.heard.insert(minion.into(), Instant::now());
-                }
+            ["salt", "job", _, "ret", minion] if is_ours(found_job()) => {
+                self.heard.insert(minion.into(), Instant::now());
             }
             ["salt", "job", jid, "new"] if is_ours(Some(jid)) => {
                 let sent = data.get("minions").and_then(|it| it.to::<Vec<String>>().ok());

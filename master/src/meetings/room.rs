@@ -84,7 +84,11 @@ impl Room {
             let _turn = self.learning.lock().await;
             if is_new(&question) {
                 let (room, question) = (self.clone(), question.clone());
-                master.work(Pool::Control, move |it| Ok(room.resolve(it, &question))).await?;
+                let resolve = move |it: &Master| {
+                    room.resolve(it, &question);
+                    Ok(())
+                };
+                master.work(Pool::Control, resolve).await?;
                 self.bell.notify_one();
             }
         }

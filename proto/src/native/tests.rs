@@ -131,7 +131,8 @@ fn a_ticket_resumes_only_with_its_secret_and_id() {
 
 #[test]
 fn a_changed_dropped_or_repeated_record_is_refused() {
-    let spoilers: [fn(Vec<u8>, Vec<u8>) -> Vec<u8>; 3] = [
+    type Spoiler = fn(Vec<u8>, Vec<u8>) -> Vec<u8>;
+    let spoilers: [Spoiler; 3] = [
         |first, second| [&first[..9], &[!first[9]], &first[10..], &second].concat(),
         |_, second| second,
         |first, _| first.repeat(2),
