@@ -6,6 +6,7 @@
 #[macro_use]
 mod streams;
 
+mod chores;
 mod cli;
 mod commands;
 mod logging;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use api::{Builtins, Ctx, Job, Kind, Module, Probe, Result, Services};
 use client::{Client, login};
 use config::{Config, Role};
-use fileserver::LocalRoots;
+use fileserver::{Backends, LocalRoots};
 use python::{Keeper, Python};
 
 #[rustfmt::skip]
@@ -18,6 +18,7 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::Module, render::MODULES),
     (Kind::Module, minion::MODULES),
     (Kind::Module, runners::MODULES),
+    (Kind::Module, secrets::MODULES),
     (Kind::Module, x509::MODULES),
     (Kind::State, states::MODULES),
     (Kind::State, admin::STATES),
@@ -26,6 +27,8 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::State, x509::STATES),
     (Kind::Runner, minion::RUNNERS),
     (Kind::Runner, runners::RUNNERS),
+    (Kind::Runner, secrets::RUNNERS),
+    (Kind::Pillar, secrets::PILLARS),
     (Kind::Wheel, master::wheel::MODULES),
 ];
 
@@ -46,7 +49,7 @@ pub fn python(config: &Arc<Config>, keeper: Keeper) -> Python {
 fn services_with(config: &Arc<Config>, python: &Python) -> Result<Services> {
     Ok(Services {
         registry: python.registry(),
-        files: Arc::new(LocalRoots::files(config)?),
+        files: Arc::new(Backends::new(config)?.view(None)),
         grains: Arc::new(grains::LocalGrains::new(config.clone()).with(Arc::new(python.clone()))),
         master: Some(master_beside),
         render: Arc::new(render::Renderer::default()),
@@ -78,4 +81,17 @@ fn master_beside(cx: &Probe, job: Job) -> Result<Ctx> {
     let file = cx.config().dir().join(Role::Master.name());
     let config = Config::load(Role::Master, &file, &value::Map::new())?;
     master_context(Arc::new(crate::cli::with_id(config)?), job)
+}
+
+/// Puts values in the place of the `sdb://` URIs among the settings.
+pub fn resolve_sdb(config: Config) -> Result<Config> {
+    if !config.given().values().any(secrets::mentions_sdb) {
+        return Ok(config);
+    }
+    let registry = api::Registry(vec![Arc::new(Builtins(BUILTINS))]);
+    let services = Arc::new(Services { registry, ..Services::default() });
+    let cx = Ctx::new(Arc::new(config), services, Job::default());
+    let resolved = secrets::resolve_settings(&cx)?;
+    cx.job().shared::<mask::Noted>().keep();
+    Ok(cx.config().with(&resolved)?)
 }

@@ -109,7 +109,7 @@ impl Running<'_> {
             success: Value::Null,
             extra,
         };
-        let config = self.cx.config();
+        let (config, ret) = (self.cx.config(), crate::job::outward::as_shown(&self.cx, ret));
         let _owed = returners::Owed::new(&self.cx, self.returners.clone(), &self.job, &ret);
         cache_return(config, &self.job.jid, &ret);
         let Some(channel) = self.caller.channel.as_ref().filter(|_| tell_master) else { return };

@@ -47,6 +47,6 @@ impl CommonFlags {
         let file = config::main_file(role, self.config_dir.as_deref())?;
         let config = Config::load(role, &file, &overrides)?;
         logging::start(&config.logging)?;
-        super::identity::with_id(config).map(Arc::new)
+        crate::wiring::resolve_sdb(super::identity::with_id(config)?).map(Arc::new)
     }
 }

@@ -47,7 +47,7 @@ pub fn dispatch(commands: &'static [Command], words: Vec<OsString>) -> ExitCode 
 
 fn run(command: &'static Command, program: String, words: Vec<OsString>) -> ExitCode {
     (command.run)(Invocation { command, program, words }).unwrap_or_else(|error| {
-        eprintln!("{error}");
+        eprintln!("{}", mask::current().text(&error.to_string()));
         ExitCode::FAILURE
     })
 }

@@ -79,18 +79,27 @@ fn open_file(config: &Config) -> Result<Option<File>> {
 pub struct Printer {
     formatter: Formatter,
     file: Option<File>,
+    reveals: bool,
 }
 
 impl Printer {
     /// Make it before the work, so that a wrong file is found before anything changes.
     pub fn new(config: &Config, flags: &OutputFlags) -> Result<Self> {
         let config = config.with(&flags.settings())?;
-        Ok(Self { formatter: Formatter::new(&config), file: open_file(&config)? })
+        Ok(Self { formatter: Formatter::new(&config), file: open_file(&config)?, reveals: false })
+    }
+
+    /// Lets it print secrets, if the user has typed `unmask=True`.
+    #[must_use]
+    pub fn revealing_if_asked(self, args: &api::Args) -> Self {
+        Self { reveals: args.named.get("unmask") == Some(&true.into()), ..self }
     }
 
     /// Prints with the outputter that the user chose, or else with `preferred`.
     pub fn print(&self, data: &Value, preferred: Option<&str>, retcode: i32) -> Result<()> {
-        self.line(&self.formatter.format(data, self.formatter.choose(preferred), retcode != 0))
+        // Before it is formatted, which may wrap or quote a secret.
+        let data = if self.reveals { data.clone() } else { mask::current().value(data) };
+        self.line(&self.formatter.format(&data, self.formatter.choose(preferred), retcode != 0))
     }
 
     /// Prints text where results go. Empty text prints nothing.
@@ -114,5 +123,5 @@ impl Printer {
 /// `println!` that does not panic on a closed pipe.
 pub fn say(text: &str) {
     let _room = progress::make_room();
-    let _ = writeln!(std::io::stdout(), "{text}");
+    let _ = writeln!(std::io::stdout(), "{}", mask::current().text(text));
 }

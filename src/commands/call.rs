@@ -177,7 +177,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     if own_roots && config.minion.file_client != "local" {
         bail!("--file-root and --pillar-root need --local: a master serves its own roots");
     }
-    let printer = Printer::new(&config, &flags.output)?;
+    let printer = Printer::new(&config, &flags.output)?.revealing_if_asked(&flags.args());
     let name = flags.function.as_deref().unwrap_or_default();
     let (cx, caller) = wiring::minion_context(config, flags.job(name))?;
     if flags.doc {

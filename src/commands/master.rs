@@ -47,7 +47,10 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     become_user(&user)?;
     // Mistakes in the roots' settings are better found now than by the first minion.
     wiring::local_services(&config)?;
+    let remotes = git::Remote::all(&config)?;
     flags.detach(&pidfile)?;
+    mask::forget_with_jobs();
+    crate::chores::start(&config, remotes)?;
     let ended = daemon.run(Box::new(Parts { config, pillar_renderer: Arc::default() }));
     let ended = ended.inspect_err(|error| tracing::error!("{error}"));
     Ok(if ended.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

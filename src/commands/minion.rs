@@ -50,6 +50,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     let prepared =
         minion::Prepared::new(config.clone(), wiring::lasting_services(&config)?, WORKER.name)?;
     flags.detach(&pidfile)?;
+    mask::forget_with_jobs();
     Ok(match prepared.run().inspect_err(|error| tracing::error!("{error}")) {
         Ok(Ending::Signalled) => ExitCode::SUCCESS,
         Ok(Ending::Rejected) => ExitCode::from(minion::REJECTED),

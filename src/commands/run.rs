@@ -95,7 +95,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     let mut settings = flags.output.settings();
     settings.extend(flags.timeout.filter(|seconds| *seconds > 0.0).map(|it| ("timeout", it)));
     let config = flags.common.load(&invocation, Role::Master, settings)?;
-    let printer = Arc::new(Printer::new(&config, &flags.output)?);
+    let printer = Arc::new(Printer::new(&config, &flags.output)?.revealing_if_asked(&flags.args()));
     if flags.doc {
         print_manuals(&wiring::master_context(config, api::Job::default())?, flags.name());
         return Ok(ExitCode::SUCCESS);

@@ -40,7 +40,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
         true => call_as_minion(config, job, fun, args),
         false => job::run(&wiring::master_context(config, job)?, kind, fun, args),
     };
-    replies.write_all(&msgpack::encode(&record.into()))?;
+    replies.write_all(&msgpack::encode(&mask::current().value(&record.into())))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -80,6 +80,7 @@ impl<S: Subscriber> Layer<S> for Log {
         let (metadata, mut message) = (event.metadata(), Message::default());
         event.record(&mut message);
         let message = message.text + &message.fields;
+        let message = mask::current().text(&message);
         for to in self.destinations.iter().filter(|to| *metadata.level() <= to.level) {
             to.sink.write(*metadata.level(), &to.format.line(metadata, &message));
         }

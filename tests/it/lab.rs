@@ -42,6 +42,20 @@ fn the_rolling_example_stops_goes_on_without_repeating_and_is_torn_down() {
 }
 
 #[test]
+fn the_gitops_example_goes_from_a_commit_to_a_change_to_drift() {
+    let example = project().join("examples/gitops");
+    let said = Host::new().run("sylvite", &["lab", example.to_str().unwrap()]);
+    assert_eq!(said.code, Some(0), "{said:#?}");
+    let lines = || said.out.lines().map(str::trim);
+    let statuses = Vec::from_iter(lines().filter_map(|line| line.strip_prefix("status: ")));
+    assert_eq!(statuses, ["drifted", "in sync", "in sync", "drifted"]);
+    let second =
+        lines().find_map(|line| line.strip_suffix(" Add workers, and take the banner down"));
+    assert!(said.out.contains(&format!("commit: {}", second.unwrap())), "{}", said.out);
+    assert!(said.out.contains("-debug = on") && said.out.contains("file.pruned"), "{}", said.out);
+}
+
+#[test]
 fn a_failed_command_ends_the_lab() {
     let host = Host::new();
     host.write("lab.yaml", "minions: {one: }\ncommands: [salt one test.retcode, touch later]\n");

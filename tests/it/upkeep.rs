@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::host::{Host, project};
 
 /// Crates that hold features. Only the binary may know them, which is what keeps them leaves.
-const LEAVES: &str = "admin check databases engine lab languages master minion modules python render runners states syndic x509";
+const LEAVES: &str = "admin check databases engine lab languages master minion modules python render runners secrets states syndic x509";
 
 fn declarations() -> Value {
     serde_json::from_str(&Host::new().run("sylvite", &["declarations"]).out).unwrap()

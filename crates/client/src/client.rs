@@ -177,7 +177,7 @@ impl Fleet for Client {
     }
 
     fn fire(&self, tag: &str, data: Map) -> Result<()> {
-        let (event, sockets) = (Event::stamped(tag, data), self.sockets());
+        let (event, sockets) = (Event::stamped(tag, mask::current().map(&data)), self.sockets());
         let mut kept = self.writer.lock();
         if kept.as_mut().is_some_and(|writer| writer.fire(&event).is_ok()) {
             return Ok(());

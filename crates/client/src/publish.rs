@@ -46,6 +46,8 @@ impl Client {
     fn request_for(&self, order: &Order, allowed: Duration) -> Result<Publish> {
         let (tgt, tgt_type) = self.target(order)?;
         let mut kwargs = order.options.clone();
+        let secrets = mask::known().within(&order.arg[..].into());
+        kwargs.extend((!secrets.is_empty()).then_some((proto::message::SECRETS, &secrets)));
         kwargs.insert(REQUEST_ID, request_id());
         let not_after = (SystemTime::now() + allowed).duration_since(UNIX_EPOCH)?;
         kwargs.insert(NOT_AFTER, not_after.as_secs_f64());

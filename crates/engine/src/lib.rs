@@ -3,13 +3,14 @@
 //! The stages, each with its own type: [`top`] files give [`Matches`]; [`tree`] renders those into
 //! [`High`] data; that opens into [`Chunk`]s, which form a [`Graph`]; a [`Schedule`] walks the graph
 //! without doing any I/O; and `run` carries out its steps. Mistakes from all stages gather in
-//! [`Problems`]. The engine knows no state by name: it finds them in the context's registry.
+//! [`Problems`]. States are found in the context's registry, and only `inventory` knows any by name.
 
 mod chunk;
 mod disabled;
 mod functions;
 mod graph;
 mod high;
+mod inventory;
 pub mod keywords;
 mod lock;
 mod origin;
@@ -40,6 +41,7 @@ pub static MODULES: &[Module] = &[
     Module::new("state", functions::apply::FUNCTIONS),
     Module::new("state", functions::control::FUNCTIONS),
     Module::new("state", functions::direct::FUNCTIONS),
+    Module::new("state", functions::orphans::FUNCTIONS),
     Module::new("state", functions::request::FUNCTIONS),
     Module::new("state", functions::show::FUNCTIONS),
     reporter::MODULE,

@@ -4,13 +4,13 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use api::{Context, Fetched, Files, Listing, Result, bail};
+use api::{Context, Fetched, Files, Listing, Result};
 use config::Config;
 use config::groups::Roots;
 use pattern::Regex;
 
 use crate::RelativePath;
-use crate::walk::Walk;
+use crate::walk::{Walk, tidy};
 
 /// The environment that stands for any that is not listed.
 const ANY_ENV: &str = "__env__";
@@ -27,19 +27,29 @@ pub(crate) struct Rules {
     ignore_regexes: Vec<Regex>,
 }
 
-/// A regular file under the roots.
+/// A regular file that is served.
 pub struct Found {
     pub path: PathBuf,
     pub relative: RelativePath,
     pub metadata: Metadata,
+    pub backend: &'static str,
+}
+
+impl Found {
+    pub(crate) fn mode(&self) -> u32 {
+        self.metadata.mode() & 0o7777
+    }
+}
+
+impl From<Found> for Fetched {
+    fn from(found: Found) -> Self {
+        Self { path: found.path }
+    }
 }
 
 impl LocalRoots {
     /// Serves `file_roots`.
     pub fn files(config: &Config) -> Result<Self> {
-        if let Some(other) = config.files.fileserver_backend.iter().find(|name| *name != "roots") {
-            bail!("setting 'fileserver_backend': Sylvite has only 'roots', and not '{other}'");
-        }
         Self::new(config.files.file_roots.clone(), config)
     }
 
@@ -49,17 +59,11 @@ impl LocalRoots {
     }
 
     fn new(roots: Roots, config: &Config) -> Result<Self> {
-        let settings = &config.files;
-        let regexes = settings.file_ignore_regex.iter().map(|regex| Regex::new(regex));
-        let rules = Rules {
-            follow_links: settings.fileserver_followsymlinks,
-            ignore_links: settings.fileserver_ignoresymlinks,
-            ignore_globs: settings.file_ignore_glob.to_vec(),
-            ignore_regexes: regexes
-                .collect::<Result<_, _>>()
-                .context(|| "setting 'file_ignore_regex'")?,
-        };
-        Ok(Self { roots, rules })
+        Ok(Self { roots, rules: Rules::of(config)? })
+    }
+
+    pub(crate) fn list_into(&self, saltenv: &str, prefix: &str, listing: &mut Listing) {
+        self.folders(saltenv).iter().for_each(|root| Walk::run(&self.rules, root, prefix, listing));
     }
 
     /// The file in the first of the environment's folders that has it.
@@ -74,6 +78,7 @@ impl LocalRoots {
                 path,
                 relative: relative.clone(),
                 metadata,
+                backend: "roots",
             })
         })
     }
@@ -98,11 +103,28 @@ fn expand(folder: &Path) -> Vec<PathBuf> {
     }
 }
 
-fn really_under(root: &Path, path: &Path) -> bool {
+pub(crate) fn really_under(root: &Path, path: &Path) -> bool {
     matches!((root.canonicalize(), path.canonicalize()), (Ok(root), Ok(path)) if path.starts_with(&root))
 }
 
 impl Rules {
+    pub fn of(config: &Config) -> Result<Self> {
+        let settings = &config.files;
+        let regexes = settings.file_ignore_regex.iter().map(|regex| Regex::new(regex));
+        Ok(Self {
+            follow_links: settings.fileserver_followsymlinks,
+            ignore_links: settings.fileserver_ignoresymlinks,
+            ignore_globs: settings.file_ignore_glob.to_vec(),
+            ignore_regexes: regexes
+                .collect::<Result<_, _>>()
+                .context(|| "setting 'file_ignore_regex'")?,
+        })
+    }
+
+    pub fn for_git(self) -> Self {
+        Self { follow_links: false, ..self }
+    }
+
     /// A pattern that cannot be decided hides the file.
     pub fn ignores(&self, path: &str) -> bool {
         self.ignore_globs.iter().any(|glob| pattern::glob::matches(glob, path))
@@ -117,24 +139,16 @@ impl Files for LocalRoots {
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
         let mut listing = Listing::default();
-        for root in self.folders(saltenv) {
-            Walk::run(&self.rules, &root, prefix, &mut listing);
-        }
-        for paths in [&mut listing.files, &mut listing.dirs, &mut listing.empty_dirs] {
-            paths.sort_unstable();
-            paths.dedup();
-        }
-        listing.symlinks.sort_by(|left, right| left.0.cmp(&right.0));
-        listing.symlinks.dedup_by(|later, earlier| later.0 == earlier.0);
-        Ok(listing)
+        self.list_into(saltenv, prefix, &mut listing);
+        Ok(tidy(listing))
     }
 
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<Fetched>> {
-        Ok(self.find(saltenv, path).map(|found| Fetched { path: found.path }))
+        Ok(self.find(saltenv, path).map(Fetched::from))
     }
 
     fn mode(&self, saltenv: &str, path: &str) -> Result<Option<u32>> {
-        Ok(self.find(saltenv, path).map(|found| found.metadata.mode() & 0o7777))
+        Ok(self.find(saltenv, path).map(|found| found.mode()))
     }
 }
 

@@ -72,3 +72,14 @@ impl<'a> Walk<'a> {
         (!(leaves && self.rules.follow_links)).then(|| target.to_string_lossy().into())
     }
 }
+
+/// Sorts a listing that several walks have added to. Of two links with one name, the first stays.
+pub fn tidy(mut listing: Listing) -> Listing {
+    for paths in [&mut listing.files, &mut listing.dirs, &mut listing.empty_dirs] {
+        paths.sort_unstable();
+        paths.dedup();
+    }
+    listing.symlinks.sort_by(|left, right| left.0.cmp(&right.0));
+    listing.symlinks.dedup_by(|later, earlier| later.0 == earlier.0);
+    listing
+}

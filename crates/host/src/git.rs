@@ -12,6 +12,12 @@ use crate::source::Source;
 /// Gives git the password from the environment, where other users cannot see it.
 const CREDENTIALS: &str = "credential.helper=!f() { printf 'username=%s\\npassword=%s\\n' \"$SYLVITE_GIT_USER\" \"$SYLVITE_GIT_PASS\"; }; f";
 
+/// `git` has no subcommand yet.
+pub fn with_password(git: Command, user: &str, password: &str) -> Command {
+    let git = git.args(["-c", "credential.helper=", "-c", CREDENTIALS]);
+    git.env("SYLVITE_GIT_USER", user).env("SYLVITE_GIT_PASS", password)
+}
+
 #[derive(Args)]
 #[args(inert("password", "output_encoding", "ignore_retcode"))]
 pub struct Access {
@@ -77,10 +83,7 @@ impl Git<'_> {
             Command::new("git").runas(user.as_deref()).env("GIT_TERMINAL_PROMPT", "0");
         command = command.cwd(self.folder.as_deref().unwrap_or(Path::new("/")));
         if let Some(name) = https_user {
-            command = command
-                .args(["-c", "credential.helper=", "-c", CREDENTIALS])
-                .env("SYLVITE_GIT_USER", name);
-            command = command.env("SYLVITE_GIT_PASS", https_pass.as_deref().unwrap_or(""));
+            command = with_password(command, name, https_pass.as_deref().unwrap_or(""));
         }
         let (mut ssh, mut keys) =
             (String::from("ssh -o IdentitiesOnly=yes -o BatchMode=yes"), Vec::new());

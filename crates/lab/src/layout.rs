@@ -100,12 +100,23 @@ impl Layout {
             .try_for_each(|name| std::os::unix::fs::symlink(&binary, self.bin().join(name)))
     }
 
+    fn fill_in_folder(&self, value: &mut Value) {
+        match value {
+            Value::Str(text) => {
+                *value = text.replace("$LAB", &self.path().to_string_lossy()).into()
+            }
+            Value::Map(map) => map.iter_mut().for_each(|(_, value)| self.fill_in_folder(value)),
+            _ => value.as_list_mut().into_iter().flatten().for_each(|it| self.fill_in_folder(it)),
+        }
+    }
+
     /// Later layers win, so the lab's wiring cannot be overridden.
     fn configure(&self, node: &str, role: &str, layers: [&Map; 3]) -> Result<()> {
         let mut settings = Map::new();
         for layer in layers {
             value::merge::update_map(&mut settings, layer, false);
         }
+        settings.iter_mut().for_each(|(_, value)| self.fill_in_folder(value));
         // A socket's path has room for about a hundred bytes.
         settings.extend(map! { "root_dir" => self.root(node), "sock_dir" => "/run" });
         let (folder, text) =

@@ -1,6 +1,6 @@
 //! `config.*`: one lookup over settings, grains and pillar.
 
-use api::{Args, Module, Probe, Result, bail, function};
+use api::{Args, Module, Probe, Result, function};
 use value::{Map, Value, map};
 
 use crate::keys;
@@ -98,11 +98,12 @@ fn get(
             keys::find(&merged(cx, top, &strategy, &omit)?, &key, &delimiter)
         }
     };
-    if let Some(url) = found.as_ref().and_then(Value::as_str).filter(|it| it.starts_with("sdb://"))
-    {
-        bail!("'{key}' is set to {url}, and Sylvite does not have Salt's sdb");
+    match found {
+        Some(Value::Str(uri)) if uri.starts_with("sdb://") => {
+            cx.query("sdb.get", Args::new().arg(&*uri))
+        }
+        found => Ok(found.unwrap_or(default)),
     }
-    Ok(found.unwrap_or(default))
 }
 
 fn merged(cx: &Probe, top: &str, strategy: &str, omit: &Omit) -> Result<Map> {

@@ -28,10 +28,11 @@ impl Compilation<'_> {
         }
     }
 
-    fn merge_source(&self, pillar: &mut Map, name: &str, arguments: &Value) -> Result<()> {
+    fn merge_source(&mut self, pillar: &mut Map, name: &str, arguments: &Value) -> Result<()> {
         let cx = self.cx.with_pillar(pillar.clone());
         let source = match cx.registry().lookup(&cx, Kind::Pillar, &format!("{name}.ext_pillar")) {
             Lookup::Found(source) => source,
+            Lookup::Unknown if name == "git" => return self.merge_repositories(pillar, arguments),
             Lookup::Unavailable { reason } => return Err(Error::new(reason)),
             Lookup::Unknown => {
                 return Err(Error::new(format!("Sylvite does not have ext_pillar {name}")));
@@ -48,6 +49,10 @@ impl Compilation<'_> {
             && let [Value::Map(edited), more] = &pair[..]
         {
             (*pillar, found) = (edited.clone(), more.clone());
+        }
+        // Ours know better which of their values are secrets.
+        if !source.is_builtin() {
+            cx.note_secret(name, &found);
         }
         if found.is_truthy() {
             let kind = found.type_name();

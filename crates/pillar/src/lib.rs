@@ -3,8 +3,10 @@
 //! The minion is whoever the context describes: its `id` setting and its grains. A master makes such
 //! a context for each request; a minion without a master uses its own.
 
+mod encrypted;
 mod errors;
 mod external;
+mod repositories;
 mod top;
 mod tree;
 
@@ -74,9 +76,13 @@ impl Compiler {
             compilation.merge_external_sources(&mut pillar);
         }
         if compilation.cx.config().pillar.pillar_opts {
-            pillar.insert("master", compilation.cx.config().opts());
+            let mut settings = compilation.cx.config().opts().clone();
+            // With its token, a minion could read every tenant's secrets.
+            settings.remove("vault");
+            pillar.insert("master", settings);
         }
         compilation.merge(&mut pillar, &request.overrides);
+        compilation.decrypt(&mut pillar);
         Ok((pillar, compilation.errors))
     }
 }
@@ -86,7 +92,7 @@ impl PillarSource for Compiler {
         let (mut pillar, errors) = self.build(cx, request)?;
         let errors = errors.publish(cx.config().pillar.pillar_safe_render_error);
         if !errors.is_empty() {
-            pillar.insert("_errors", errors);
+            pillar.insert("_errors", mask::current().value(&errors.into()));
         }
         Ok(pillar)
     }

@@ -1,10 +1,9 @@
 //! `fileserver.*`: what the master serves as `salt://`.
-//!
-//! The roots are read as they are at each request, so the functions that refresh, clear or lock a
-//! backend's cache have nothing to do. They answer as Salt's do in that case, for scripts' sake.
 
-use api::{Args, Listing, Module, Probe, Result, bail, function};
-use value::{Map, OneOrMany, map};
+use ::fileserver::Backends as Server;
+use api::{Args, Ctx, Files, Listing, Module, Probe, Result, bail, function};
+use git::Remote;
+use value::{Map, OneOrMany, Value, map};
 
 #[rustfmt::skip]
 pub const MODULE: Module = Module::new("fileserver", &[
@@ -20,26 +19,48 @@ struct Backends {
 }
 
 impl Backends {
-    fn include_roots(&self) -> Result<bool> {
-        let names: Vec<_> =
-            self.backend.iter().flat_map(|it| it.split(',')).map(str::trim).collect();
-        if let Some(other) = names.iter().find(|name| **name != "roots" && !name.starts_with('-')) {
+    fn names(&self, cx: &Probe) -> Result<Vec<String>> {
+        let listed = self.backend.iter().flat_map(|it| it.split(',')).map(str::trim);
+        let (denied, wanted): (Vec<_>, Vec<_>) = listed.partition(|name| name.starts_with('-'));
+        if let Some(other) = wanted.iter().find(|name| !["roots", "git", "gitfs"].contains(name)) {
             bail!("Sylvite has no file server backend '{other}'");
         }
-        Ok(!names.contains(&"-roots"))
+        let same =
+            |one: &str, other: &str| one.trim_end_matches("fs") == other.trim_end_matches("fs");
+        let mut names = Vec::from_iter(wanted.into_iter().map(String::from));
+        if names.is_empty() {
+            names = cx.config().files.fileserver_backend.to_vec();
+        }
+        names.retain(|name| !denied.iter().any(|it| same(&it[1..], name)));
+        Ok(names)
+    }
+
+    fn open(&self, cx: &Probe) -> Result<Server> {
+        server(cx, self.names(cx)?)
     }
 
     fn list(&self, cx: &Probe, saltenv: &str) -> Result<Listing> {
-        if self.include_roots()? { cx.files().list(saltenv, "") } else { Ok(Listing::default()) }
+        self.open(cx)?.view(None).list(saltenv, "")
     }
+}
+
+fn server(cx: &Probe, backends: Vec<String>) -> Result<Server> {
+    Server::new(&cx.config().with(&map! { "fileserver_backend" => backends })?)
 }
 
 /// Lists the environments. With `sources` they are listed under their backend.
 #[function("fileserver.envs")]
-fn envs(cx: &Probe, #[flatten] backends: Backends, sources: bool) -> Result<value::Value> {
-    let mut envs = if backends.include_roots()? { cx.files().envs()? } else { Vec::new() };
-    envs.sort();
-    Ok(if sources { map! { "roots" => envs }.into() } else { envs.into() })
+fn envs(cx: &Probe, #[flatten] backends: Backends, sources: bool) -> Result<Value> {
+    let sorted = |server: Server| {
+        let mut envs = server.view(None).envs()?;
+        envs.sort();
+        Ok::<_, api::Error>(Value::from(envs))
+    };
+    if !sources {
+        return sorted(backends.open(cx)?);
+    }
+    let of_one = |name: String| Ok((name.clone(), sorted(server(cx, vec![name])?)?));
+    backends.names(cx)?.into_iter().map(of_one).collect::<Result<Map>>().map(Value::from)
 }
 
 /// Lists the files of an environment.
@@ -82,36 +103,75 @@ fn symlink_list(
     Ok(backends.list(cx, &saltenv)?.symlinks.into_iter().collect())
 }
 
-/// Returns `True`: the roots are always served as they are now.
+/// Fetches the git remotes now, or those whose URLs or names are in `remotes`. One that cannot be
+/// reached is a warning. The roots are always served as they are.
 #[function("fileserver.update", open)]
-fn update(_: &Probe, #[flatten] backends: Backends) -> Result<bool> {
-    backends.include_roots().map(|_| true)
+fn update(
+    cx: &Ctx,
+    #[flatten] backends: Backends,
+    #[default] remotes: OneOrMany<String>,
+) -> Result<bool> {
+    let server = backends.open(cx)?;
+    let Some(git) = server.git() else { return Ok(true) };
+    let wanted = Vec::from_iter(remotes.iter().flat_map(|it| it.split(',')).map(str::trim));
+    if let Some(stray) = wanted.iter().find(|name| !git.remotes.iter().any(|it| it.is_called(name)))
+    {
+        bail!("'{}' is not among the gitfs_remotes", host::url::redact(stray));
+    }
+    let is_meant = |it: &&Remote| wanted.is_empty() || wanted.iter().any(|name| it.is_called(name));
+    git.cache.update_all(&Vec::from_iter(git.remotes.iter().filter(is_meant))).map(|_| true)
 }
 
 /// Returns an empty map: listings are not cached.
 #[function("fileserver.clear_file_list_cache")]
 fn clear_file_list_cache(
-    _: &Probe,
-    #[name("saltenv")] _saltenv: Option<value::Value>,
+    cx: &Probe,
+    #[name("saltenv")] _saltenv: Option<Value>,
     #[flatten] backends: Backends,
 ) -> Result<Map> {
-    backends.include_roots().map(|_| Map::new())
+    backends.names(cx).map(|_| Map::new())
 }
 
-/// Says that nothing was cleared: the roots have no cache.
+/// Deletes the mirrors of the git remotes, the pillar's too. They are fetched when next wanted.
 #[function("fileserver.clear_cache")]
-fn clear_cache(_: &Probe, #[flatten] backends: Backends) -> Result<&'static str> {
-    backends.include_roots().map(|_| "No cache was cleared")
+fn clear_cache(cx: &Ctx, #[flatten] backends: Backends) -> Result<Value> {
+    let server = backends.open(cx)?;
+    let Some(git) = server.git() else { return Ok("No cache was cleared".into()) };
+    git.cache.clear()?;
+    Ok(map! { "cleared" => vec!["The gitfs fileserver cache was successfully cleared"] }.into())
 }
 
-/// Says that nothing was locked: the roots have no updates to hold back.
-#[function("fileserver.lock", unsupported("remote"))]
-fn lock(_: &Probe, #[flatten] backends: Backends) -> Result<&'static str> {
-    backends.include_roots().map(|_| "No locks were set")
+/// Keeps the git remotes, or those whose URLs match the glob `remote`, at their present commits.
+#[function("fileserver.lock")]
+fn lock(cx: &Ctx, #[flatten] backends: Backends, remote: Option<String>) -> Result<Value> {
+    let locked = hold(&backends.open(cx)?, remote, true)?;
+    Ok(if locked.is_empty() {
+        "No locks were set".into()
+    } else {
+        map! { "locked" => locked }.into()
+    })
 }
 
-/// Says that no lock was removed: the roots have none.
-#[function("fileserver.clear_lock", unsupported("remote"))]
-fn clear_lock(_: &Probe, #[flatten] backends: Backends) -> Result<&'static str> {
-    backends.include_roots().map(|_| "No locks were removed")
+/// Lets them be updated again.
+#[function("fileserver.clear_lock")]
+fn clear_lock(cx: &Ctx, #[flatten] backends: Backends, remote: Option<String>) -> Result<Value> {
+    let cleared = hold(&backends.open(cx)?, remote, false)?;
+    Ok(if cleared.is_empty() {
+        "No locks were removed".into()
+    } else {
+        map! { "cleared" => cleared }.into()
+    })
+}
+
+fn hold(server: &Server, glob: Option<String>, held: bool) -> Result<Vec<String>> {
+    let (Some(git), mut done) = (server.git(), Vec::new()) else { return Ok(Vec::new()) };
+    for remote in &git.remotes {
+        let is_meant =
+            glob.as_ref().is_none_or(|glob| pattern::glob::matches(glob, &remote.shown()));
+        if is_meant && git.cache.hold(remote, held)? {
+            let verb = if held { "Set" } else { "Removed" };
+            done.push(format!("{verb} update lock for gitfs remote '{}'", remote.shown()));
+        }
+    }
+    Ok(done)
 }

@@ -137,7 +137,8 @@ fn remember(cx: &Probe, record: &Map) {
     let job = store::Job { jid: jid.clone(), load, ..store::Job::default() };
     let mut changes = vec![Change::SaveJob(job)];
     if record.contains_key("return") {
-        let answer = Return { minion: master, data: map! { "return" => record } };
+        let answer =
+            Return { minion: master, data: map! { "return" => mask::current().map(record) } };
         changes.push(Change::SaveReturn { jid, answer });
     }
     if let Err(error) = crate::minions::store(cx).and_then(|store| Ok(store.apply(&changes)?)) {

@@ -6,9 +6,11 @@
 mod cache;
 mod calls;
 mod doc;
+mod drift;
 mod events;
 mod fileserver;
 mod follow;
+mod git_pillar;
 mod history;
 pub mod job;
 mod jobs;
@@ -31,10 +33,12 @@ pub use orchestrate::resumable;
 pub static RUNNERS: &[Module] = &[
     cache::MODULE,
     doc::MODULE,
+    drift::MODULE,
     events::EVENT_MODULE,
     events::STATE_MODULE,
     fileserver::MODULE,
     follow::MODULE,
+    git_pillar::MODULE,
     jobs::MODULE,
     manage::MODULE,
     mine::MODULE,

@@ -22,12 +22,14 @@ fn as_minion(cx: &Ctx, minion: &str, more_grains: Map) -> Result<Ctx> {
 }
 
 /// Compiles the pillar that a minion would get now. Further keyword arguments replace its grains.
+/// With `unmask`, `salt-run` prints its secrets.
 #[function("pillar.show_pillar")]
 fn show_pillar(
     cx: &Ctx,
     #[default("*")] minion: String,
     saltenv: Option<String>,
     pillarenv: Option<String>,
+    #[name("unmask")] _unmask: bool,
     #[keywords] grains: Map,
 ) -> Result<Map> {
     let request = PillarRequest { saltenv, pillarenv, ..PillarRequest::default() };

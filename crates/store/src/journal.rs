@@ -71,8 +71,9 @@ impl Journal {
 
     /// When it returns, the entries are on the disk.
     pub fn append(&self, entries: impl IntoIterator<Item = Map>) -> Result<()> {
-        let mut bytes = Vec::new();
-        entries.into_iter().for_each(|entry| msgpack::encode_into(&entry.into(), &mut bytes));
+        let (mask, mut bytes) = (mask::current(), Vec::new());
+        let entries = entries.into_iter().map(|entry| mask.value(&entry.into()));
+        entries.for_each(|entry| msgpack::encode_into(&entry, &mut bytes));
         let write = || {
             let before = self.file.metadata()?.len();
             // Half an entry, as a full disk leaves it, would spoil all that follow.

@@ -49,6 +49,7 @@ fn page(master: &Master, member: &Member, after: i64) -> Result<OpenJobs> {
 fn offer(master: &Master, delivery: &Delivery) -> Result<Option<OpenJob>> {
     let is_due = delivery.stage != Stage::Received && SystemTime::now() < delivery.deadline;
     let job = is_due.then(|| job_for(master, delivery)).transpose()?;
+    let job = job.filter(|job| !crate::publish::is_masked(job));
     let claim = || master.store.apply(&[advance(delivery, Stage::Sent)]);
     if delivery.stage == Stage::Kept && !(is_due && claim()? == [true]) {
         return Ok(None);

@@ -5,13 +5,15 @@ mod broadcast;
 mod chosen_id;
 pub mod job_folders;
 mod record;
+mod secrets;
 
 use std::sync::Arc;
 
 use api::{Context, Result};
 pub use audience::limits_above;
 pub use broadcast::Broadcast;
-use proto::message::{DELIVER_WITHIN, FROM_ABOVE, Job, Publish, PublishReply};
+use proto::message::{DELIVER_WITHIN, FROM_ABOVE, Job, Publish, PublishReply, SECRETS};
+pub use secrets::is_masked;
 use value::{Map, Value, lookup, map};
 
 use self::audience::{Audience, vet};
@@ -35,6 +37,7 @@ const PASSED_ON: &[&str] = &[
     "start_event",
     "live_progress",
     "audience",
+    SECRETS,
 ];
 
 /// The option in which Salt passes the sender's rules to lower masters.
@@ -96,12 +99,14 @@ async fn try_publish(
         return Ok(PublishReply::NoMatch { error });
     }
     let mut job = job_of(master, sender, request, &audience);
-    let Some(plan) = record(master, sender, request, &job, &audience).await? else {
+    let Some(plan) = record(master, sender, request, &secrets::masked(&job), &audience).await?
+    else {
         let earlier = record::earlier_reply(master, sender, request).await?;
         return Ok(earlier.context(|| "The job was published before, and has left the history")?);
     };
     tracing::info!("User {} Published command {} with jid {}", sender.name(), job.fun, job.jid);
-    let announcement = announcement(&job, &audience);
+    let announcement = announcement(&secrets::masked(&job), &audience);
+    secrets::expect_back(&job, &audience.members);
     let Audience { minions, missing, pinned, tiers, .. } = audience;
     if pinned {
         (job.tgt, job.tgt_type) = (minions.as_slice().into(), "list".into());
@@ -115,7 +120,7 @@ async fn try_publish(
             tracing::error!("Salt's own clients will not wait for job {}: {error}", job.jid);
         }
         master.fire(format!("salt/job/{}/new", job.jid), announcement);
-        master.fire(format!("salt/job/{}/publish", job.jid), job.to_load());
+        master.fire(format!("salt/job/{}/publish", job.jid), secrets::masked(&job).to_load());
         plan.carry_out(master, &job, &receivers)
     };
     master.work(Pool::Control, send).await?;
@@ -158,6 +163,12 @@ async fn record(
     audience: &Audience,
 ) -> Result<Option<Plan>, Denial> {
     record::check_still_wanted(request)?;
+    if is_masked(job) && request.kwargs.contains_key(DELIVER_WITHIN) {
+        return Err(api::Error::new(
+            "The job was not sent: one with secrets in it cannot be kept.",
+        )
+        .into());
+    }
     let (has_history, unkept) = (master.config.master.job_cache, record::is_unkept(request));
     if request.jid.is_some() && !sender.is_unrestricted() {
         let (sender, job) = (sender.clone(), job.clone());

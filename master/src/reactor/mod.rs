@@ -113,7 +113,14 @@ fn plan(master: &Master, event: &Event) -> Result<Vec<Reaction>> {
             Err(error) => tracing::error!("Cannot render {source} for {}: {error}", event.tag),
         }
     }
-    reaction::parse_all(declared)
+    let mut reactions = reaction::parse_all(declared)?;
+    for reaction in &mut reactions {
+        if let Action::Publish(job) = &mut reaction.action {
+            let secrets = cx.job().secrets_in(&job.arg[..].into());
+            job.kwargs.extend((!secrets.is_empty()).then_some((proto::message::SECRETS, &secrets)));
+        }
+    }
+    Ok(reactions)
 }
 
 fn locate(cx: &Ctx, source: &str) -> Result<Vec<PathBuf>> {

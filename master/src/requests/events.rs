@@ -31,7 +31,7 @@ pub fn fire(master: &Master, caller: &Caller, batch: EventBatch) -> Result<()> {
         EventBatch::One { pretag: Some(_), .. } | EventBatch::Many { pretag: Some(_), .. } => {
             bail!("only a syndic may send a pretag, and only with a list of events");
         }
-        EventBatch::One { tag, .. } => vec![(tag, caller.opened.load.clone())],
+        EventBatch::One { tag, .. } => vec![(tag, caller.load_as_shown())],
         EventBatch::Many { events, .. } => {
             events.into_iter().map(|(tag, data)| (tag, into_map(data))).collect()
         }

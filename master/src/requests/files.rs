@@ -7,10 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use api::{Context, Files, Listing, Result, bail};
+use api::{Context, Files, Result, bail};
 use config::Config;
 use digest::HashType;
-use fileserver::{Found, LocalRoots};
+use fileserver::{Backends, Found, View};
 use flate2::Compression;
 use flate2::read::GzEncoder;
 use parking_lot::Mutex;
@@ -25,7 +25,7 @@ const LARGEST_IN_BATCH: u64 = 256 << 10;
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
 pub struct FileService {
-    pub roots: LocalRoots,
+    pub backends: Backends,
     hash_type: HashType,
     chunk_bytes: u64,
     hashes: Mutex<HashMap<PathBuf, (Version, String)>>,
@@ -42,7 +42,7 @@ struct Version {
 impl FileService {
     pub fn new(config: &Config) -> Result<Self> {
         Ok(Self {
-            roots: LocalRoots::files(config)?,
+            backends: Backends::new(config)?,
             hash_type: config.common.hash_type.parse().context(|| "setting 'hash_type'")?,
             chunk_bytes: config.master.file_buffer_size.clamp(1, 64 << 20),
             hashes: Mutex::default(),
@@ -50,27 +50,35 @@ impl FileService {
     }
 
     /// It blocks.
-    pub fn serve(&self, request: &Request) -> Result<Value> {
+    pub fn serve(&self, view: &View, request: &Request) -> Result<Value> {
+        let list = |saltenv, prefix: &Option<String>| {
+            view.list(saltenv, prefix.as_deref().unwrap_or_default().trim_matches('/'))
+        };
         Ok(match request {
-            Request::FileEnvs {} => self.roots.envs()?.into(),
-            Request::FileList { saltenv, prefix } => self.list(saltenv, prefix)?.files.into(),
-            Request::DirList { saltenv, prefix } => self.list(saltenv, prefix)?.dirs.into(),
-            Request::EmptyDirList { saltenv, prefix } => {
-                self.list(saltenv, prefix)?.empty_dirs.into()
+            Request::FileEnvs { .. } => view.envs()?.into(),
+            Request::FileCommits { saltenv, .. } => view.commits(saltenv)?.into(),
+            Request::FileList { saltenv, prefix, .. } => list(saltenv, prefix)?.files.into(),
+            Request::DirList { saltenv, prefix, .. } => list(saltenv, prefix)?.dirs.into(),
+            Request::EmptyDirList { saltenv, prefix, .. } => {
+                list(saltenv, prefix)?.empty_dirs.into()
             }
-            Request::SymlinkList { saltenv, prefix } => {
-                self.list(saltenv, prefix)?.symlinks.into_iter().collect::<Map>().into()
+            Request::SymlinkList { saltenv, prefix, .. } => {
+                list(saltenv, prefix)?.symlinks.into_iter().collect::<Map>().into()
             }
-            Request::FileFind { path, saltenv } => describe(self.find(path, saltenv)).into(),
-            Request::FileHash { path, saltenv } => self.hash(self.find(path, saltenv).as_ref())?,
-            Request::FileHashes { paths, saltenv } => {
-                paths.iter().take(MOST_HASHES).map(|path| self.cheap_hash(path, saltenv)).collect()
+            Request::FileFind { path, saltenv, .. } => describe(find(view, path, saltenv)?).into(),
+            Request::FileHash { path, saltenv, .. } => {
+                self.hash(find(view, path, saltenv)?.as_ref())?
             }
-            Request::FileHashAndStat { path, saltenv } => {
-                let found = self.find(path, saltenv);
+            Request::FileHashes { paths, saltenv, .. } => {
+                let hash = |path: &String| self.cheap_hash(find(view, path, saltenv).ok()?);
+                paths.iter().take(MOST_HASHES).map(hash).collect()
+            }
+            Request::FileHashAndStat { path, saltenv, .. } => {
+                let found = find(view, path, saltenv)?;
                 list![self.hash(found.as_ref())?, found.map(|it| stat(&it.metadata))]
             }
-            Request::ServeFile { path, saltenv, loc, gzip } => match self.find(path, saltenv) {
+            Request::ServeFile { path, saltenv, loc, gzip, .. } => match find(view, path, saltenv)?
+            {
                 Some(found) => {
                     self.chunk(&found, *loc, *gzip).context(|| found.path.display())?.into()
                 }
@@ -80,28 +88,14 @@ impl FileService {
         })
     }
 
-    fn list(&self, saltenv: &str, prefix: &Option<String>) -> Result<Listing> {
-        self.roots.list(saltenv, prefix.as_deref().unwrap_or_default().trim_matches('/'))
-    }
-
-    /// A path may end in `?saltenv=`, unless it starts with `|`.
-    fn find(&self, path: &str, saltenv: &str) -> Option<Found> {
-        if let Some(literal) = path.strip_prefix('|') {
-            return self.roots.find(saltenv, literal);
-        }
-        let (path, query) = path.split_once('?').unwrap_or((path, ""));
-        let named = query.split('&').find_map(|part| part.strip_prefix("saltenv="));
-        self.roots.find(named.unwrap_or(saltenv), path)
-    }
-
     fn hash(&self, found: Option<&Found>) -> Result<Value> {
         let Some(found) = found else { return Ok("".into()) };
         Ok(map! { "hsum" => self.digest(found)?, "hash_type" => self.hash_type.name() }.into())
     }
 
     /// `None` has the minion ask for this file alone, should its run come to need it.
-    fn cheap_hash(&self, path: &str, saltenv: &str) -> Option<Value> {
-        match self.find(path, saltenv) {
+    fn cheap_hash(&self, found: Option<Found>) -> Option<Value> {
+        match found {
             Some(found) if found.metadata.len() > LARGEST_IN_BATCH => None,
             found => self.hash(found.as_ref()).ok(),
         }
@@ -148,10 +142,20 @@ impl Version {
     }
 }
 
+/// A path may end in `?saltenv=`, unless it starts with `|`.
+fn find(view: &View, path: &str, saltenv: &str) -> Result<Option<Found>> {
+    if let Some(literal) = path.strip_prefix('|') {
+        return view.find(saltenv, literal);
+    }
+    let (path, query) = path.split_once('?').unwrap_or((path, ""));
+    let named = query.split('&').find_map(|part| part.strip_prefix("saltenv="));
+    view.find(named.unwrap_or(saltenv), path)
+}
+
 fn describe(found: Option<Found>) -> Map {
     let Some(found) = found else { return map! { "path" => "", "rel" => "" } };
     let (rel, stat) = (found.relative.as_str(), stat(&found.metadata));
-    map! { "path" => &found.path, "rel" => rel, "stat" => stat, "back" => "roots" }
+    map! { "path" => &found.path, "rel" => rel, "stat" => stat, "back" => found.backend }
 }
 
 /// Python's `os.stat` as a list.

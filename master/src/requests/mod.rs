@@ -5,7 +5,9 @@ mod files;
 mod mine;
 mod peer;
 mod pillar;
+mod pin;
 pub mod returns;
+mod secret;
 mod settings;
 mod syndic;
 mod upload;
@@ -15,7 +17,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use api::{Context, Result, bail};
 pub use files::FileService;
-use proto::message::{EventBatch, Opened, Request, Sealed, bad_load};
+pub use pin::Pin;
+use proto::message::{EventBatch, Opened, REFUSAL, Request, Sealed, bad_load};
 use proto::zmtp::Responder;
 use store::KeyState;
 use value::{Map, Value, map};
@@ -34,6 +37,23 @@ pub struct Caller {
     opened: Opened,
     /// The size of the request on the wire.
     bytes: usize,
+}
+
+impl Caller {
+    /// Salt's minion masks nothing, so what it reports is masked here.
+    fn load_as_shown(&self) -> Map {
+        const REPORTS: [&str; 3] = ["_return", "_minion_event", "_mine"];
+        const TOLD: [&str; 5] = ["return", "fun_args", "arg", "data", "events"];
+        let mut load = self.opened.load.clone();
+        let is_report = load.get_str("cmd").is_some_and(|command| REPORTS.contains(&command));
+        let secrets = self.member.secrets.lock();
+        if is_report && !self.opened.is_native() && !secrets.is_empty() {
+            let mask = secrets.mask();
+            let told = load.iter_mut().filter(|(name, _)| TOLD.iter().any(|it| *name == it));
+            told.for_each(|(_, value)| *value = mask.value(value));
+        }
+        load
+    }
 }
 
 /// Returns the reply frame.
@@ -109,7 +129,7 @@ async fn answer(
     link: &mut impl Hangup,
     caller: &Arc<Caller>,
 ) -> Result<Vec<u8>> {
-    let Some(request) = caller.opened.request()? else {
+    let Some(request) = Request::parse(&caller.load_as_shown())? else {
         return Ok(caller.opened.reply(&Map::new().into()));
     };
     let _timer = master.metrics.time_request(request.command());
@@ -135,9 +155,14 @@ async fn answer(
             tiers::accept_returns(master, &caller.member, load).await?
         }
         Request::SyndicCensus { page } => syndic::census(master, &caller.member, page).await,
+        Request::Secret { path } => {
+            let asker = caller.clone();
+            let read = move |it: &Master| Ok(secret::read(it, &asker, &path));
+            unless_abandoned(link, caller.member.in_turn(master.work(Pool::Pillar, read))).await?
+        }
         _ if is_query(&request) => {
             let asker = caller.clone();
-            let seal = move |it: &Master| Ok(asker.opened.reply(&query(it, request)?));
+            let seal = move |it: &Master| Ok(asker.opened.reply(&query(it, &asker, request)?));
             return unless_abandoned(link, caller.member.in_turn(master.work(Pool::Disk, seal)))
                 .await;
         }
@@ -205,14 +230,30 @@ fn is_query(request: &Request) -> bool {
     )
 }
 
-fn query(master: &Master, request: Request) -> Result<Value> {
+/// Salt's minion would take any reply but its master's usual one for data.
+fn query(master: &Master, caller: &Caller, request: Request) -> Result<Value> {
+    let command = request.command();
+    try_query(master, caller, request).or_else(|error| {
+        if !caller.opened.is_native() {
+            return Err(error);
+        }
+        tracing::error!("The request {command} from {} failed: {error}", caller.member.id);
+        Ok(map! { REFUSAL => error.to_string() }.into())
+    })
+}
+
+fn try_query(master: &Master, caller: &Caller, request: Request) -> Result<Value> {
     Ok(match request {
-        Request::MasterOpts { env_only } => settings::for_states(master, env_only)?.into(),
+        Request::MasterOpts { env_only } => settings::for_states(master, caller, env_only)?.into(),
         Request::MasterTops { .. } => Map::new().into(),
         // Salt 3008's minions send an empty one at every start.
         Request::RegisterResources { resources, .. } if !resources.is_truthy() => true.into(),
         Request::RegisterResources { .. } => bail!("Sylvite does not have Salt's resources"),
-        other => master.files.serve(&other)?,
+        other => {
+            let named = caller.opened.load.get_str("snapshot").map(String::from);
+            let view = master.files.backends.view(named.or_else(|| caller.member.pin.get()));
+            master.files.serve(&view, &other)?
+        }
     })
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use api::{PillarRequest, Result, bail};
+use mask::Secrets;
 use proto::message::Request;
 use store::{Bank, Change, Packed};
 use value::merge::{self, Strategy};
@@ -14,7 +15,23 @@ use crate::pool::Pool;
 use crate::roster::Member;
 
 /// The reply frame, and what the master is to remember.
-type Compiled = (Vec<u8>, Vec<(Bank, Packed)>);
+type Compiled = (Vec<u8>, Vec<Fact>);
+
+struct Fact {
+    bank: Bank,
+    /// For targeting, in memory alone.
+    whole: Packed,
+    /// With its secrets masked.
+    stored: Packed,
+}
+
+impl Fact {
+    fn new(bank: Bank, data: &Map, secrets: &Secrets) -> Self {
+        let whole = Packed::new(data);
+        let masked = (!secrets.is_empty()).then(|| Packed::new(&secrets.mask().map(data)));
+        Self { bank, stored: masked.unwrap_or_else(|| whole.clone()), whole }
+    }
+}
 
 /// Returns the reply frame.
 pub async fn serve(
@@ -29,7 +46,7 @@ pub async fn serve(
         remember(master, &caller.member, data).await;
     } else if caller.opened.is_native() {
         // In memory alone: such a minion is sent only the jobs that we have matched for it.
-        data.into_iter().for_each(|(bank, packed)| caller.member.set_data(bank, packed));
+        data.into_iter().for_each(|fact| caller.member.set_data(fact.bank, fact.whole));
     }
     caller.member.lines.note_facts();
     master.census_changed([&caller.member.id]);
@@ -43,20 +60,26 @@ fn compile(master: &Master, caller: &Caller, request: Request) -> Result<Compile
     };
     let member = &caller.member;
     grains.insert("id", &member.id);
-    let mut data = vec![(Bank::Grains, Packed::new(&grains))];
+    let mut data = vec![Fact::new(Bank::Grains, &grains, &Secrets::default())];
     let is_usual = member.usually_has(&pillarenv) && ext.is_null();
     // The overrides stay out of it, or a minion could choose what a pillar top file matches on.
     let request = PillarRequest { saltenv, pillarenv, ..PillarRequest::default() };
+    let cx = master.wiring.pillar_context(&member.id, grains)?;
     let compiled = match ext {
-        Value::Null => master.wiring.pillar_context(&member.id, grains)?.compile_pillar(&request),
+        Value::Null => cx.compile_pillar(&request),
         _ => Err(api::Error::new("it asks for an external pillar on demand, which Sylvite lacks")),
     };
     let mut pillar = compiled.unwrap_or_else(|error| {
         tracing::error!("Cannot compile the pillar of {}: {error}", member.id);
         map! { "_errors" => vec!["The pillar could not be compiled. Please see master log for details."] }
     });
-    data.extend(is_usual.then(|| (Bank::Pillar, Packed::new(&pillar))));
+    let secrets = cx.job().secrets_in(&Value::from(&pillar));
+    data.extend(is_usual.then(|| Fact::new(Bank::Pillar, &pillar, &secrets)));
     lay_over(master, &mut pillar, &pillar_override);
+    match caller.opened.is_native() {
+        true => cx.job().wrap_pillar(&mut pillar),
+        false => member.secrets.lock().extend(&secrets),
+    }
     Ok((caller.opened.pillar_reply(&pillar, &master.identity.key, &member.key)?, data))
 }
 
@@ -70,19 +93,21 @@ fn lay_over(master: &Master, pillar: &mut Map, overrides: &Map) {
     }
 }
 
-async fn remember(master: &Master, member: &Arc<Member>, data: Vec<(Bank, Packed)>) {
+async fn remember(master: &Master, member: &Arc<Member>, data: Vec<Fact>) {
     let id = &member.id;
     // Its key may have been deleted, and its data erased, while the pillar was being compiled.
     if !master.roster.get(id).is_some_and(|current| Arc::ptr_eq(&current, member)) {
         return;
     }
-    let save = |(bank, data)| Change::SaveMinionData { minion: id.to_string(), bank, data };
-    if let Err(error) =
-        master.writer.apply(data.iter().cloned().map(save).collect::<Vec<_>>()).await
-    {
+    let save = |it: &Fact| Change::SaveMinionData {
+        minion: id.to_string(),
+        bank: it.bank,
+        data: it.stored.clone(),
+    };
+    if let Err(error) = master.writer.apply(data.iter().map(save).collect::<Vec<_>>()).await {
         tracing::error!("Cannot keep the grains and pillar of {id}: {error}");
     }
-    data.into_iter().for_each(|(bank, packed)| member.set_data(bank, packed));
+    data.into_iter().for_each(|fact| member.set_data(fact.bank, fact.whole));
     if master.config.master.minion_data_cache_events {
         master.fire(format!("minion/refresh/{id}"), map! { "Minion data cache refresh" => id });
     }

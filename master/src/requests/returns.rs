@@ -38,7 +38,10 @@ pub async fn accept(
     if !master.work_sized(caller.bytes, move |master| signature_passes(master, &signed)).await? {
         return Ok(false.into());
     }
-    let mut event = caller.opened.load.clone();
+    if given.fun.as_str().is_some_and(|fun| fun.starts_with("state.")) {
+        caller.member.pin.set(None);
+    }
+    let mut event = caller.load_as_shown();
     // Clients wait for whichever minions an event of their job lists.
     event.remove("minions");
     let is_unasked = given.jid.is_unassigned();
@@ -112,8 +115,8 @@ pub fn stored(id: &MinionId, given: &Return) -> store::Return {
     let optional = [("retcode", &given.retcode), ("success", &given.success), ("out", out)];
     data.extend(optional.into_iter().filter(|(_, value)| !value.is_null()));
     data.extend(given.extra.get_str(FATE).map(|fate| (FATE, fate)));
-    data.extend(given.extra.get(api::Links::FIELD).map(|links| (api::Links::FIELD, links)));
-    data.extend(given.extra.get(Finished::FIELD).map(|ids| (Finished::FIELD, ids)));
+    let ours = [api::Links::FIELD, Finished::FIELD, api::Commits::FIELD].into_iter();
+    data.extend(ours.filter_map(|name| Some((name, given.extra.get(name)?))));
     store::Return { minion: id.to_string(), data }
 }
 

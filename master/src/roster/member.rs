@@ -40,6 +40,9 @@ pub struct Member {
     proof: OnceLock<Blob>,
     /// Where its last authenticated request came from.
     pub address: Mutex<Option<IpAddr>>,
+    /// Those that it has been given, if it does not mask them itself.
+    pub secrets: Mutex<mask::Secrets>,
+    pub pin: crate::requests::Pin,
     data: Mutex<Data>,
     /// The `pillarenv` of its first request, which is taken for the one in its configuration.
     usual_pillarenv: OnceLock<Option<String>>,
@@ -63,6 +66,8 @@ impl Member {
             session: Mutex::default(),
             proof: OnceLock::new(),
             address: Mutex::default(),
+            secrets: Mutex::default(),
+            pin: Default::default(),
             data: Mutex::default(),
             usual_pillarenv: OnceLock::new(),
             recent: Mutex::default(),

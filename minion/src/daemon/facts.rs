@@ -99,6 +99,8 @@ impl Daemon {
         for error in pillar.get("_errors").and_then(Value::as_list).unwrap_or_default() {
             tracing::error!("Pillar: {error}");
         }
+        self.peers[peer].secrets = mask::Noted::default();
+        self.peers[peer].secrets.add(&Value::from(facts.get("secrets")).to()?);
         (self.peers[peer].pillar, self.peers[peer].missed_refresh) = (Some(pillar), false);
         Ok(())
     }

@@ -100,6 +100,8 @@ struct Peer {
     is_connected: bool,
     is_rejected: bool,
     pillar: Option<Map>,
+    /// Those in that pillar.
+    secrets: mask::Noted,
     held: VecDeque<Job>,
     refresh: Refresh,
     /// One was asked for while this master was away.

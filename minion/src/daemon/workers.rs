@@ -33,6 +33,7 @@ impl Daemon {
                 .clone()
                 .filter(|_| !self.config.minion_jobs.grains_refresh_pre_exec),
             pillar: Some(peer.pillar.clone().unwrap_or_default()),
+            secrets: mask::known(),
             credentials: credentials.map(|it| it.to_map()).unwrap_or_default(),
             task,
         }

@@ -91,7 +91,7 @@ fn blank(job: &Job, report: Report) -> Return {
     Return {
         jid: jid.unwrap_or_else(|| job.jid.clone()),
         fun: job.fun.clone(),
-        fun_args: shown_arguments(job),
+        fun_args: shown_arguments(&super::outward::masked(job)),
         value: Value::Null,
         retcode: Value::Null,
         success: Value::Null,

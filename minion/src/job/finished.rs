@@ -46,6 +46,7 @@ fn line(finished: &FinishedState<'_>) -> String {
     let mut parts = finished.tag.split("_|-");
     let (module, id, function) = (parts.next(), parts.next(), parts.last());
     let [module, id, function] = [module, id, function].map(Option::unwrap_or_default);
+    let id = mask::current().text(id);
     format!("{outcome}: {module}.{function} {id}").replace(char::is_control, " ")
 }
 

@@ -4,6 +4,7 @@ mod execute;
 pub mod finished;
 pub mod logbook;
 mod order;
+pub mod outward;
 pub mod records;
 mod returning;
 pub mod spool;

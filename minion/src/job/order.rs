@@ -17,6 +17,8 @@ pub struct Order {
     pub grains: Option<Map>,
     /// `None` has the worker compile it.
     pub pillar: Option<Map>,
+    /// Those in the pillar and the settings.
+    pub secrets: mask::Secrets,
     /// From [`Credentials::to_map`](crate::identity::Credentials). Empty without a session.
     pub credentials: Map,
     pub task: Task,
@@ -24,7 +26,7 @@ pub struct Order {
 
 pub enum Task {
     Run(Job, Report),
-    /// Writes `{grains, pillar}` or `{grains, error}` to standard output.
+    /// Writes `{grains, pillar, secrets}` or `{grains, error}` to standard output.
     Refresh {
         clean_cache: bool,
     },
@@ -69,6 +71,7 @@ impl Order {
             "settings" => self.config.given(),
             "grains" => self.grains.as_ref(),
             "pillar" => self.pillar.as_ref(),
+            "secrets" => &self.secrets,
             "credentials" => &self.credentials,
         };
         order.extend(match &self.task {
@@ -99,6 +102,7 @@ impl Order {
             config: Arc::new(config),
             grains: field(&order, "grains")?,
             pillar: field(&order, "pillar")?,
+            secrets: field(&order, "secrets")?,
             credentials: field(&order, "credentials")?,
             task,
         })

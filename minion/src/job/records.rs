@@ -78,7 +78,7 @@ impl Record {
     /// As `saltutil.running` shows it.
     pub fn shown(&self) -> Map {
         let mut shown = map! { "pid" => if self.is_queued { 0 } else { self.owner.pid } };
-        shown.extend(self.job.to_load());
+        shown.extend(super::outward::masked(&self.job).to_load());
         shown.extend(self.is_queued.then_some(("queued", true)));
         shown
     }

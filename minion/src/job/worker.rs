@@ -11,6 +11,7 @@ use proto::Jid;
 use proto::message::{Job, Return};
 use value::{Map, Value, map, msgpack};
 
+use super::outward::{as_shown, take_secrets};
 use super::returning::{hand_in, resend, within_limit};
 use super::spool::Entry;
 use super::{Order, Report, Task, execute, finished, logbook, records};
@@ -44,13 +45,15 @@ impl Grains for Snapshot {
 
 /// Carries out an order. `services` are this host's own, to which the master's are added.
 pub fn work(order: Order, services: Services) -> Result<()> {
-    let Order { config, grains, pillar, credentials, task } = order;
+    let Order { config, grains, pillar, secrets, credentials, task } = order;
+    mask::Noted::default().add(&secrets);
     let mut services = restricted(services, &config);
     services.grains = Arc::new(Snapshot { known: grains.into(), live: services.grains });
     let channel = channel(Identity::new(&config, services.grains.clone())?, &credentials)?;
     channel.iter().for_each(|channel| channel.plug_into(&mut services));
     match task {
-        Task::Run(job, report) => {
+        Task::Run(mut job, report) => {
+            mask::Noted::default().add(&take_secrets(&mut job));
             let published = api::Job::new(job.jid.as_str(), job.to_load());
             let cx = Ctx::new(config, Arc::new(services), published);
             let cx = pillar.map_or_else(|| cx.clone(), |pillar| cx.with_pillar(pillar));
@@ -82,9 +85,10 @@ fn channel(identity: Identity, credentials: &Map) -> Result<Option<Arc<Channel>>
 fn refresh(cx: &Ctx) -> Result<()> {
     let (key, value) = match cx.pillar() {
         Ok(pillar) => ("pillar", Value::from(pillar)),
-        Err(error) => ("error", error.to_string().into()),
+        Err(error) => ("error", mask::current().value(&error.to_string().into())),
     };
-    let facts = map! { "grains" => cx.grains(), key => value };
+    let facts =
+        map! { "grains" => cx.grains(), "secrets" => &cx.job().secrets_in(&value), key => value };
     let mut output = std::io::stdout().lock();
     output.write_all(&msgpack::encode(&facts.into()))?;
     Ok(output.flush()?)
@@ -94,8 +98,9 @@ fn run(cx: &Ctx, channel: Option<&Channel>, job: &Job, report: Report) -> Result
     let config = cx.config();
     logbook::keep(config);
     finished::note_as_they_finish(cx, &job.jid);
-    let mut ret = within_limit(execute(cx, job, report));
+    let mut ret = execute(cx, job, report);
     ret.extra.extend(cx.job().shared::<rendezvous::Finished>().field());
+    let ret = within_limit(as_shown(cx, ret));
     local::await_refresh(cx);
     let _owed = crate::returners::Owed::new(cx, crate::returners::of_job(cx, job), job, &ret);
     cache_return(config, &job.jid, &ret);

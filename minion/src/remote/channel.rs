@@ -1,6 +1,6 @@
 //! Blocking requests to the master, with retries and a new sign-in when the session has lapsed.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use config::Config;
@@ -25,6 +25,8 @@ pub struct Channel {
     /// Tried in order when there is no session.
     candidates: Vec<Endpoint>,
     line: Mutex<Option<Line>>,
+    /// Names the commits that the master had when this job's first state run began.
+    pub(super) snapshot: OnceLock<String>,
 }
 
 struct Line {
@@ -58,14 +60,14 @@ pub struct Patience {
 impl Channel {
     /// `candidates` is not empty.
     pub(crate) fn new(identity: Identity, candidates: Vec<Endpoint>) -> Arc<Self> {
-        Arc::new(Self { identity, candidates, line: Mutex::default() })
+        Arc::new(Self { identity, candidates, line: Mutex::default(), snapshot: OnceLock::new() })
     }
 
     /// With the daemon's session, so that no sign-in is needed.
     pub(crate) fn resume(identity: Identity, credentials: Credentials) -> Arc<Self> {
         let candidates = vec![credentials.endpoint.clone()];
         let line = Mutex::new(Some(Line::new(&identity, credentials)));
-        Arc::new(Self { identity, candidates, line })
+        Arc::new(Self { identity, candidates, line, snapshot: OnceLock::new() })
     }
 
     /// Another channel with the same session.

@@ -41,8 +41,13 @@ impl RemoteFiles {
         Self { channel, ahead: Mutex::default() }
     }
 
+    /// The commits that this job keeps to, from its first state run on.
+    fn snapshot(&self) -> Option<String> {
+        self.channel.snapshot.get().cloned()
+    }
+
     fn names(&self, request: &Request, prefix: &str) -> Result<Vec<String>> {
-        let reply = self.channel.ask(request)?;
+        let reply = self.channel.query(request)?;
         let names = reply.as_list().context(|| "The master sent no list of files; see its log")?;
         let names = names.iter().filter_map(Value::as_str).filter(|name| name.starts_with(prefix));
         let mut names: Vec<String> = names.map(Into::into).collect();
@@ -60,7 +65,11 @@ impl RemoteFiles {
             return Ok(digest.clone());
         }
         let Source { saltenv, path } = source.clone();
-        let digest = read_digest(&self.channel.ask(&Request::FileHash { path, saltenv })?)?;
+        let digest = read_digest(&self.channel.query(&Request::FileHash {
+            path,
+            saltenv,
+            snapshot: self.snapshot(),
+        })?)?;
         ahead.remember(source.clone(), digest.clone(), now);
         Ok(digest)
     }
@@ -72,8 +81,11 @@ impl RemoteFiles {
         }
         sources.push(source.clone());
         let paths = sources.iter().map(|it| it.path.clone()).collect();
-        let reply =
-            self.channel.ask(&Request::FileHashes { paths, saltenv: source.saltenv.clone() })?;
+        let reply = self.channel.query(&Request::FileHashes {
+            paths,
+            saltenv: source.saltenv.clone(),
+            snapshot: self.snapshot(),
+        })?;
         let answers = sources.into_iter().zip(reply.as_list().unwrap_or_default());
         for (source, answer) in answers.filter(|(_, answer)| !answer.is_null()) {
             ahead.remember(source, read_digest(answer)?, now);
@@ -93,11 +105,12 @@ impl RemoteFiles {
         let (mut hasher, mut received) = (hash_type.hasher(), 0);
         loop {
             let (path, saltenv) = (source.path.clone(), source.saltenv.clone());
-            let reply = self.channel.ask(&Request::ServeFile {
+            let reply = self.channel.query(&Request::ServeFile {
                 path,
                 saltenv,
                 loc: received,
                 gzip: None,
+                snapshot: self.snapshot(),
             })?;
             let chunk = reply.get("data").and_then(Value::as_bytes).unwrap_or_default();
             staged.file().write_all(chunk)?;
@@ -122,30 +135,49 @@ impl RemoteFiles {
 impl Files for RemoteFiles {
     fn envs(&self) -> Result<Vec<String>> {
         self.channel
-            .ask(&Request::FileEnvs {})?
+            .query(&Request::FileEnvs { snapshot: self.snapshot() })?
             .to()
             .context(|| "The master's list of environments")
     }
 
     fn list_files(&self, saltenv: &str, prefix: &str) -> Result<Vec<String>> {
         self.names(
-            &Request::FileList { saltenv: saltenv.into(), prefix: Some(prefix.into()) },
+            &Request::FileList {
+                saltenv: saltenv.into(),
+                prefix: Some(prefix.into()),
+                snapshot: self.snapshot(),
+            },
             prefix,
         )
     }
 
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing> {
         let (env, start) = (|| saltenv.to_string(), || Some(prefix.to_string()));
-        let links: Map =
-            self.channel.ask(&Request::SymlinkList { saltenv: env(), prefix: start() })?.to()?;
+        let links: Map = self
+            .channel
+            .query(&Request::SymlinkList {
+                saltenv: env(),
+                prefix: start(),
+                snapshot: self.snapshot(),
+            })?
+            .to()?;
         let links = links.iter().map(|(link, target)| (link.to_string(), target.to_string()));
         let mut symlinks: Vec<_> = links.filter(|(link, _)| link.starts_with(prefix)).collect();
         symlinks.sort_unstable();
         Ok(Listing {
             files: self.list_files(saltenv, prefix)?,
-            dirs: self.names(&Request::DirList { saltenv: env(), prefix: start() }, prefix)?,
-            empty_dirs: self
-                .names(&Request::EmptyDirList { saltenv: env(), prefix: start() }, prefix)?,
+            dirs: self.names(
+                &Request::DirList { saltenv: env(), prefix: start(), snapshot: self.snapshot() },
+                prefix,
+            )?,
+            empty_dirs: self.names(
+                &Request::EmptyDirList {
+                    saltenv: env(),
+                    prefix: start(),
+                    snapshot: self.snapshot(),
+                },
+                prefix,
+            )?,
             symlinks,
         })
     }
@@ -183,9 +215,16 @@ impl Files for RemoteFiles {
     fn mode(&self, saltenv: &str, path: &str) -> Result<Option<u32>> {
         let Some(relative) = RelativePath::new(path) else { return Ok(None) };
         let Source { saltenv, path } = Source::new(saltenv, &relative);
-        let found = self.channel.ask(&Request::FileFind { path, saltenv })?;
+        let found =
+            self.channel.query(&Request::FileFind { path, saltenv, snapshot: self.snapshot() })?;
         let mode = found.get("stat").and_then(|stat| stat.as_list()?.first()?.to::<u32>().ok());
         Ok(mode.map(|mode| mode & 0o7777))
+    }
+
+    fn commits(&self, saltenv: &str) -> Result<Vec<Map>> {
+        let Some(snapshot) = self.snapshot() else { return Ok(Vec::new()) };
+        let request = Request::FileCommits { saltenv: saltenv.into(), snapshot: Some(snapshot) };
+        self.channel.query(&request)?.to().context(|| "The master's list of commits")
     }
 
     fn expect(&self, files: &mut dyn Iterator<Item = (&str, String)>) {

@@ -47,7 +47,10 @@ impl PillarSource for RemotePillar {
             ver: Some("2".into()),
         };
         match self.channel.ask(&request)? {
-            Value::Map(pillar) => Ok(pillar),
+            Value::Map(mut pillar) => {
+                cx.job().unwrap_pillar(&mut pillar);
+                Ok(pillar)
+            }
             _ => bail!("The master sent no pillar; its log may say why"),
         }
     }

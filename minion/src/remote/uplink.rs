@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use api::{Context, MineChange, PeerJob, Result, Uplink};
-use proto::message::{Blob, EventBatch, Request};
+use api::{Context, Error, MineChange, PeerJob, Result, Uplink};
+use proto::message::{Blob, EventBatch, REFUSAL, Request, SNAPSHOT};
 use proto::native::REVOKED;
 use proto::zmtp::Backoff;
 use value::{Map, Value, map};
@@ -12,6 +12,13 @@ use value::{Map, Value, map};
 use super::{Channel, Failure};
 
 impl Channel {
+    /// For a request that our own master may answer with the reason why it cannot.
+    pub(super) fn query(&self, request: &Request) -> Result<Value> {
+        let reply = self.ask(request)?;
+        reply.get(REFUSAL).map_or(Ok(()), |why| Err(Error::new(why.to_string())))?;
+        Ok(reply)
+    }
+
     /// For a request that must not be served twice.
     fn tell(&self, request: &Request) -> Result<Value> {
         Ok(self.ask_once(request, self.config().link.request_channel_timeout)?)
@@ -36,7 +43,10 @@ impl Channel {
 
 impl Uplink for Channel {
     fn state_settings(&self) -> Result<Map> {
-        self.ask(&Request::MasterOpts { env_only: false })?.to().context(|| "The master's settings")
+        let reply = self.query(&Request::MasterOpts { env_only: false })?;
+        let settings: Map = reply.to().context(|| "The master's settings")?;
+        settings.get_str(SNAPSHOT).inspect(|id| _ = self.snapshot.get_or_init(|| id.to_string()));
+        Ok(settings)
     }
 
     fn master_tops(&self) -> Result<Map> {
@@ -47,14 +57,17 @@ impl Uplink for Channel {
     }
 
     fn send_event(&self, tag: &str, data: Value, beside: Map) -> Result<()> {
-        let event = EventBatch::One { tag: tag.into(), data, pretag: None, extra: beside };
+        let mask = mask::current();
+        let (tag, data, extra) = (mask.text(tag).into(), mask.value(&data), mask.map(&beside));
+        let event = EventBatch::One { tag, data, pretag: None, extra };
         self.tell(&Request::Events(event)).map(drop)
     }
 
     fn change_mine(&self, change: MineChange) -> Result<()> {
+        let mask = mask::current();
         self.ask(&match change {
-            MineChange::Update(data) => Request::Mine { data, clear: false },
-            MineChange::Replace(data) => Request::Mine { data, clear: true },
+            MineChange::Update(data) => Request::Mine { data: mask.map(&data), clear: false },
+            MineChange::Replace(data) => Request::Mine { data: mask.map(&data), clear: true },
             MineChange::Delete(fun) => Request::MineDelete { fun },
             MineChange::Flush => Request::MineFlush {},
         })?;
@@ -100,6 +113,13 @@ impl Uplink for Channel {
         Ok(self
             .tell(&Request::FileReceive { path, loc: offset, data, size: Some(size) })?
             .is_truthy())
+    }
+
+    fn read_secret(&self, path: &str) -> Result<Option<Map>> {
+        let reply = self.query(&Request::Secret { path: path.into() })?;
+        let lacking =
+            || "This minion has no setting 'vault', and its master reads no secrets for it";
+        Ok(reply.get("secret").context(lacking)?.to()?)
     }
 
     fn revoke_key(&self, keep_cached_data: bool) -> Result<bool> {

@@ -21,7 +21,7 @@ pub use delivery::{
 pub use envelope::{Envelope, Unreadable, bad_load, wrap_clear};
 pub use fields::Blob;
 pub use publish::{Job, Publication};
-pub use request::{EventBatch, Request, Return};
+pub use request::{EventBatch, REFUSAL, Request, Return, SECRETS, SNAPSHOT};
 pub use sealed::{Opened, Outgoing, Sealed, Session};
 pub use sign_in::{Answer, Grant, Granted, PublishKey, Refusal, SignIn, SignInReply};
 pub use syndic::{CENSUS_CHANGED, Errand, FROM_ABOVE, SYNDIC_SOCKET, Tiers, Unanswered};

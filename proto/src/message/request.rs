@@ -6,6 +6,13 @@ use super::Blob;
 use super::fields::{field, put, take};
 use crate::{Jid, Result};
 
+/// Among the master's settings for states: the commits that a run which starts now should keep to.
+pub const SNAPSHOT: &str = "file_snapshot";
+/// In a reply to one of our own minions: why the master cannot give what was asked for.
+pub const REFUSAL: &str = "sylvite_refusal";
+/// The option of a job that lists the secrets in its arguments.
+pub const SECRETS: &str = "secrets";
+
 /// Removes the fields that every request has.
 fn without_sealing(mut load: Map) -> Map {
     load.retain(|name, _| !matches!(name.as_str(), Some("cmd" | "id" | "ts" | "sig")));
@@ -81,18 +88,21 @@ requests! {
     /// `opts` is the minion's own account of its configuration.
     MasterTops = "_master_tops" { opts: Map }
 
-    FileEnvs = "_file_envs" {}
-    FileList = "_file_list" { saltenv: String, prefix: Option<String> }
-    DirList = "_dir_list" { saltenv: String, prefix: Option<String> }
-    EmptyDirList = "_file_list_emptydirs" { saltenv: String, prefix: Option<String> }
-    SymlinkList = "_symlink_list" { saltenv: String, prefix: Option<String> }
-    FileHash = "_file_hash" { path: String, saltenv: String }
+    /// `snapshot`, here and below, is Sylvite's own: what `MasterOpts` gave under [`SNAPSHOT`].
+    FileEnvs = "_file_envs" { snapshot: Option<String> }
+    FileList = "_file_list" { saltenv: String, prefix: Option<String>, snapshot: Option<String> }
+    DirList = "_dir_list" { saltenv: String, prefix: Option<String>, snapshot: Option<String> }
+    EmptyDirList = "_file_list_emptydirs" { saltenv: String, prefix: Option<String>, snapshot: Option<String> }
+    SymlinkList = "_symlink_list" { saltenv: String, prefix: Option<String>, snapshot: Option<String> }
+    FileHash = "_file_hash" { path: String, saltenv: String, snapshot: Option<String> }
     /// Sylvite's own: what `FileHash` gives for each of `paths`, as a list.
-    FileHashes = "_file_hashes" { paths: Vec<String>, saltenv: String }
-    FileFind = "_file_find" { path: String, saltenv: String }
-    FileHashAndStat = "_file_hash_and_stat" { path: String, saltenv: String }
+    FileHashes = "_file_hashes" { paths: Vec<String>, saltenv: String, snapshot: Option<String> }
+    FileFind = "_file_find" { path: String, saltenv: String, snapshot: Option<String> }
+    FileHashAndStat = "_file_hash_and_stat" { path: String, saltenv: String, snapshot: Option<String> }
     /// One chunk, from the offset `loc`.
-    ServeFile = "_serve_file" { path: String, saltenv: String, loc: u64, gzip: Option<u32> }
+    ServeFile = "_serve_file" { path: String, saltenv: String, loc: u64, gzip: Option<u32>, snapshot: Option<String> }
+    /// Sylvite's own: the commits that an environment comes from.
+    FileCommits = "_file_commits" { saltenv: String, snapshot: Option<String> }
     /// One chunk of `cp.push`. `path` is a list of components.
     FileReceive = "_file_recv" { path: Vec<String>, loc: u64, data: Blob, size: Option<u64> }
 
@@ -135,6 +145,9 @@ requests! {
     OpenJobs = "_open_jobs" { after: Option<i64> }
     /// Tells it what has become of jobs: the name of a [`Receipt`](super::Receipt) for each id.
     Receipts = "_job_receipts" { jobs: Map }
+
+    /// Sylvite's own: has the master read from Vault. It answers with `secret` or [`REFUSAL`].
+    Secret = "_secret" { path: String }
 
     RevokeAuth = "revoke_auth" { preserve_minion_cache: bool }
     RegisterResources = "_register_resources" { resources: Value, resource_grains: Value }

@@ -120,7 +120,8 @@ fn sealed_requests_come_back_as_they_went() {
 #[test]
 fn a_request_cannot_name_another_minion_inside() {
     let session = session();
-    let mut outer = unpack(&session.seal(&Request::FileEnvs {}, None).unwrap().frame).unwrap();
+    let mut outer =
+        unpack(&session.seal(&Request::FileEnvs { snapshot: None }, None).unwrap().frame).unwrap();
     outer.as_map_mut().unwrap().insert("id", "db1");
     assert!(matches!(open(&pack(&outer), &session.key), Err(Error::Unverified(_))));
 }
@@ -128,7 +129,8 @@ fn a_request_cannot_name_another_minion_inside() {
 #[test]
 fn pillar_is_bound_to_its_master_and_its_request() {
     let session = session();
-    let [first, second] = [(); 2].map(|()| session.seal(&Request::FileEnvs {}, None).unwrap());
+    let [first, second] =
+        [(); 2].map(|()| session.seal(&Request::FileEnvs { snapshot: None }, None).unwrap());
     let pillar = map! { "secret" => "s" };
     let opened = open(&first.frame, &session.key).unwrap();
     let reply = opened.pillar_reply(&pillar, &MASTER, MINION.public()).unwrap();

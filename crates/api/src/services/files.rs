@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use value::Map;
+
 use super::Absent;
 use crate::Result;
 
@@ -38,6 +40,11 @@ pub trait Files: Send + Sync {
 
     /// A file's permission bits on the server.
     fn mode(&self, saltenv: &str, path: &str) -> Result<Option<u32>>;
+
+    /// The commits that an environment comes from, as [`Commits`](crate::Commits) holds them.
+    fn commits(&self, _saltenv: &str) -> Result<Vec<Map>> {
+        Ok(Vec::new())
+    }
 
     /// Names the files that will be fetched next, in order, each after its environment. From here
     /// on, a server that is far away may be asked about several at once, and not again about one.

@@ -37,6 +37,11 @@ pub trait Uplink: Send + Sync {
     /// Uploads the part of a file that starts at `offset`, and tells whether the master took it.
     fn push(&self, path: &[String], offset: u64, size: u64, data: &[u8]) -> Result<bool>;
 
+    /// Has the master read a secret from Vault. `None` if there is none.
+    fn read_secret(&self, _path: &str) -> Result<Option<Map>> {
+        crate::bail!("There is no Vault: neither the setting 'vault' nor a master that reads it")
+    }
+
     /// Asks the master to delete this minion's key, and tells whether it did.
     fn revoke_key(&self, keep_cached_data: bool) -> Result<bool>;
 

@@ -10,7 +10,7 @@ settings! {
         /// The folders of each environment, searched in order. They may be globs, and an
         /// environment named `__env__` stands for any that is not listed.
         file_roots: Roots = map! { "base" => list!["/srv/salt", "/srv/spm/salt"] },
-        /// Where files come from. `roots` is the only backend.
+        /// Where files come from, in the order that they are searched: `roots` and `gitfs`.
         fileserver_backend: OneOrMany<String> = list!["roots"],
         /// Whether links may lead out of the roots.
         fileserver_followsymlinks: bool = true,

@@ -62,7 +62,7 @@ fn highstate(
         return Ok(map! { "name" => name, "result" => "False", "comment" => "Disabled" }.into());
     }
     let options = Options { test, queue, state_events, inputs, manner };
-    running(cx, options, |session| apply_top(session, selection, &cache))
+    running(cx, options, |session| session.as_highstate(|it| apply_top(it, selection, &cache)))
 }
 
 /// Applies the SLS files that another top file, `topfn`, assigns to this minion.
@@ -210,7 +210,9 @@ fn apply_cached(
     let high = load(session)?;
     let unresolved = high.to_map();
     let graph = session.resolve_and_compile(high)?;
-    if let Err(error) = stored::write(&path, unresolved) {
+    let has_secrets = mask::current().finds(&Value::from(&unresolved));
+    let kept = if has_secrets { stored::remove(&path) } else { stored::write(&path, unresolved) };
+    if let Err(error) = kept {
         tracing::error!("{error}");
     }
     Ok(session.run(&graph, Run::whole))

@@ -5,6 +5,7 @@ pub mod control;
 pub mod direct;
 mod exit;
 mod options;
+pub mod orphans;
 pub mod request;
 mod session;
 pub mod show;

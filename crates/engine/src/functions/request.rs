@@ -17,10 +17,16 @@ fn request(
     #[default("default")] name: String,
     #[keywords] mut options: Map,
 ) -> Result<Value> {
+    if mask::current().finds(&Value::from(&options)) {
+        api::bail!("A request is kept on disk, so its arguments may hold no secret");
+    }
     options.insert("test", true);
     let dry_run = cx.call("state.apply", Args::from(options.clone()).arg(&mods))?;
     let mut requests = all(cx)?;
-    requests.insert(name, map! { "test_run" => &dry_run, "mods" => mods, "kwargs" => options });
+    requests.insert(
+        name,
+        map! { "test_run" => mask::current().value(&dry_run), "mods" => mods, "kwargs" => options },
+    );
     stored::write(&path(cx), requests)?;
     Ok(dry_run)
 }

@@ -3,12 +3,14 @@
 
 use std::sync::Arc;
 
-use api::{Ctx, Diagnostic, Error, PillarRequest, Result, bail};
+use api::{Commits, Ctx, Diagnostic, Error, PillarRequest, Result, bail};
 use config::{Config, Role};
+use indexmap::IndexSet;
 use value::{Map, Value};
 
 use super::exit;
 use super::options::{Inputs, Options};
+use crate::inventory::{Witness, last_run};
 use crate::lock::{self, Queue, Turn};
 use crate::problems::DETAILED;
 use crate::reporter::Reporter;
@@ -61,6 +63,7 @@ pub struct Session {
     pub problems: Problems,
     options: Options,
     reporter: Option<Reporter>,
+    witness: Option<Witness>,
     /// Kept out of the context until the states run, so that no template's run takes it.
     director: Option<Arc<dyn api::Director>>,
 }
@@ -145,7 +148,14 @@ impl Session {
             scope.director = None;
             (scope.test, scope.saltenv, scope.reveal_pillar) = (test, saltenv, true)
         });
-        Ok(Self { cx, problems: Problems::default(), reporter: None, options, director })
+        Ok(Self {
+            cx,
+            problems: Problems::default(),
+            reporter: None,
+            witness: None,
+            options,
+            director,
+        })
     }
 
     /// Changes a setting for the rest of the session.
@@ -230,6 +240,27 @@ impl Session {
         Ok(())
     }
 
+    /// Does `work`, which applies the highstate, and records that it did and what it created.
+    pub fn as_highstate(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Stopping<Value>,
+    ) -> Stopping<Value> {
+        let is_real = !(self.cx.scope.test || self.options.manner.mock);
+        self.witness = (is_real && self.cx.config().role == Role::Minion).then(Witness::default);
+        let results = work(self)?;
+        if let Some(witness) = self.witness.take().filter(|_| results.as_map().is_some()) {
+            let had_pillar = self.options.inputs.pillar.as_ref().is_some_and(|it| !it.is_empty());
+            let retcode = self.cx.job().retcode();
+            if let Err(error) =
+                last_run::write(&self.cx, had_pillar).and_then(|()| witness.record(&self.cx))
+            {
+                tracing::error!("This highstate is not on record: {error}");
+            }
+            self.cx.job().set_retcode(retcode);
+        }
+        Ok(results)
+    }
+
     pub fn apply(&mut self, high: High) -> Stopping<Value> {
         let graph = self.resolve_and_compile(high)?;
         Ok(self.run(&graph, Run::whole))
@@ -240,6 +271,8 @@ impl Session {
         let config = self.cx.config();
         warn_of_unsupported(config, graph);
         let mut run = Run::new(&self.cx, self.options.manner.mock, self.reporter.as_ref());
+        run.witness = self.witness.as_ref();
+        note_commits(&self.cx, graph);
         if let Err(Cycle(path)) = run.prepare(graph) {
             self.cx.job().set_retcode(exit::COMPILE_ERROR);
             return value::list![format!("Recursive requisites were found across minions: {path}")];
@@ -256,6 +289,22 @@ impl Session {
             results.retain(|_, result| !says(result, "result") || says(result, "changes"));
         }
         results.into()
+    }
+}
+
+fn note_commits(cx: &Ctx, graph: &Graph) {
+    let envs: IndexSet<_> =
+        graph.chunks.iter().filter_map(|it| it.low.get_str("__env__")).collect();
+    let commits = cx.job().shared::<Commits>();
+    for saltenv in envs {
+        match cx.files().commits(saltenv) {
+            Ok(found) => found.into_iter().for_each(|commit| commits.note(commit)),
+            Err(error) => tracing::warn!("The commits of '{saltenv}' are not on record: {error}"),
+        }
+    }
+    for commit in commits.all().iter().filter(|commit| commit.contains_key("unreachable")) {
+        let [remote, id] = ["remote", "commit"].map(|it| commit.get_str(it).unwrap_or_default());
+        tracing::warn!("'{remote}' cannot be reached, so this run uses its last good commit, {id}");
     }
 }
 

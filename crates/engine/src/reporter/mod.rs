@@ -100,13 +100,17 @@ impl Reporter {
     }
 
     pub fn begin_pass(&self, graph: &Graph) {
-        let positions = positions(graph);
+        let (positions, mask) = (positions(graph), mask::current());
         let nodes = graph.order.iter().map(|&node| &graph.nodes[node]).filter(|it| !it.is_preview);
         self.feed().begin(nodes.map(|node| {
             let chunk = &graph.chunks[node.chunk];
             let needs = node.needs.iter().filter_map(|(need, _)| positions.get(*need).copied());
             let (module, function) = (chunk.module.clone(), chunk.function.clone());
-            Entry { id: chunk.id.clone(), module, function, needs: needs.collect() }
+            let id = match mask.text(&chunk.id) {
+                std::borrow::Cow::Owned(masked) => masked.into(),
+                _ => chunk.id.clone(),
+            };
+            Entry { id, module, function, needs: needs.collect() }
         }));
     }
 }

@@ -10,6 +10,7 @@ use value::{OneOrMany, Value};
 
 use super::report::{Reach, Report};
 use super::{guards, retry, slots};
+use crate::inventory::Witness;
 use crate::{Chunk, can_watch};
 
 /// Why a state is running.
@@ -34,6 +35,7 @@ pub struct Task<'a> {
     pub chunk: &'a Chunk,
     trigger: Trigger,
     mock: bool,
+    witness: Option<&'a Witness>,
 }
 
 impl<'a> Task<'a> {
@@ -52,10 +54,23 @@ impl<'a> Task<'a> {
             scope.umask = umask(chunk).ok().flatten().or(scope.umask);
             scope.state = Some(Arc::new(state));
         });
-        Self { cx, chunk, trigger, mock }
+        Self { cx, chunk, trigger, mock, witness: None }
+    }
+
+    #[must_use]
+    pub fn seen_by(self, witness: Option<&'a Witness>) -> Self {
+        Self { witness, ..self }
     }
 
     pub fn run(&self) -> Report {
+        let Some(witness) = self.witness else { return self.run_unseen() };
+        let before = witness.before(self.chunk);
+        let report = self.run_unseen();
+        witness.after(&self.cx, self.chunk, before, &report.outcome);
+        report
+    }
+
+    fn run_unseen(&self) -> Report {
         let director = self.cx.scope.director.as_ref();
         if let Some(outcome) = director.and_then(|it| it.start(&self.chunk.tag())) {
             return Report { reach: Reach::Called, ..Report::unrun(self.chunk, outcome) };

@@ -21,6 +21,7 @@ use progress::Feed;
 use value::{Map, Value};
 
 use crate::graph::ChunkId;
+use crate::inventory::Witness;
 use crate::reporter::Reporter;
 use crate::{Chunk, Graph, Policy, Reason, Requisite, Schedule, Step, Summary};
 pub use attempt::objections;
@@ -44,6 +45,8 @@ pub struct Run<'a> {
     /// Only a job's outermost run has one.
     reporter: Option<&'a Reporter>,
     remotes: Remotes,
+    /// Only a highstate has one.
+    pub(crate) witness: Option<&'a Witness>,
 }
 
 impl<'a> Run<'a> {
@@ -55,6 +58,7 @@ impl<'a> Run<'a> {
             next_number: 0,
             reporter,
             remotes: Remotes::default(),
+            witness: None,
         }
     }
 
@@ -160,6 +164,7 @@ impl<'r, 'a> Pass<'r, 'a> {
         };
         let trigger = if watch_fired { Trigger::Watch } else { self.trigger };
         Task::new(self.run.cx, &self.graph.chunks[id], state, trigger, self.run.mock)
+            .seen_by(self.run.witness)
     }
 
     fn start<'s>(

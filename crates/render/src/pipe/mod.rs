@@ -1,6 +1,5 @@
 //! Renderer pipes such as `jinja|yaml`.
 
-mod gpg;
 mod load;
 pub mod registered;
 mod stateconf;
@@ -27,7 +26,7 @@ const RENDERERS: &[(&str, Step)] = &[
     ("jinja", jinja),
     ("yaml", |pipe, stage, _| load::yaml(pipe.text(stage)?).map(Stage::Data)),
     ("json", |pipe, stage, _| load::json(pipe.text(stage)?).map(Stage::Data)),
-    ("gpg", gpg::render),
+    ("gpg", gpg),
     ("stateconf", stateconf::render),
 ];
 
@@ -78,6 +77,11 @@ pub fn run(
     let source = Arc::new(Source::decode(template.name, template.source).map_err(|it| *it)?);
     if source.text.trim().is_empty() {
         return Ok(Document { value: Map::new().into(), source: None });
+    }
+    let sealed = decrypt::sops::decrypt(cx, &source.text);
+    let in_this_file = |error: api::Error| error.prefixed(template.name);
+    if let Some(data) = sealed.map_err(in_this_file)? {
+        return Ok(Document { value: data.into(), source: None });
     }
     let pipe = Pipe { renderer, cx, template, source };
     let written = match shebang(&pipe.source.text).unwrap_or(default_pipe) {
@@ -161,4 +165,10 @@ fn jinja(pipe: &Pipe<'_>, stage: Stage, words: &str) -> Result<Stage> {
     let rendered =
         eval::render(pipe.renderer, pipe.cx, pipe.template, pipe.as_source(stage)?, Purpose::Pipe);
     Ok(Stage::Text(rendered.map_err(|fault| fault.into_diagnostic(&pipe.source.name))?))
+}
+
+fn gpg(pipe: &Pipe<'_>, stage: Stage, _: &str) -> Result<Stage> {
+    let Document { mut value, source } = pipe.document(stage)?;
+    decrypt::gpg::decrypt(pipe.cx, &mut value, &|path| source.as_ref()?.locate(path))?;
+    Ok(Stage::Data(Document { value, source }))
 }

@@ -1,0 +1,4 @@
+banner:
+  file.managed:
+    - name: {{ grains.lab_root }}/banner.txt
+    - contents: Opening soon

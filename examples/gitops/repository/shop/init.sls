@@ -1,0 +1,4 @@
+settings:
+  file.managed:
+    - name: {{ grains.lab_root }}/shop.conf
+    - source: salt://shop/shop.conf

@@ -1,0 +1,4 @@
+base:
+  '*':
+    - shop
+    - shop.banner
