@@ -87,6 +87,8 @@ async fn dispatch(
             master.work(Pool::Disk, move |it| tiers::take_census(it, &cursor)).await?.into()
         }
         ClearRequest::GetToken { token } => access::get_token(master, token).await?.into(),
+        ClearRequest::CheckToken { token } => access::check_token(master, token).await?.into(),
+        ClearRequest::RevokeToken { token } => access::revoke_token(master, token).await?.into(),
         ClearRequest::Ping { load } => load.into(),
     })
 }

@@ -20,6 +20,11 @@ pub(crate) struct Sent {
 }
 
 impl Client {
+    /// Sends a job without waiting for it, and gives its id and its minions.
+    pub fn start(&self, order: &Order) -> Result<Option<(String, Vec<String>)>> {
+        Ok(self.publish(order)?.map(|sent| (sent.jid, sent.minions)))
+    }
+
     /// `None` if no minion matches.
     pub(crate) fn publish(&self, order: &Order) -> Result<Option<Sent>> {
         // One `publish_timeout` for the request, and one for sending it again.

@@ -202,3 +202,26 @@ pub async fn get_token(master: &Arc<Master>, secret: String) -> Result<Map> {
     };
     master.work(Pool::Login, look_up).await
 }
+
+/// For what no rule covers, such as the API's event stream. With `pam` every account of the host can
+/// log in, so a token alone is not enough: its user must have some rule.
+pub async fn check_token(master: &Arc<Master>, secret: String) -> Result<Map, Denial> {
+    let login = by_token(master, secret).await?;
+    let (name, eauth) = (login.name.clone(), login.eauth.clone());
+    let look_up = move |it: &Master| Ok(it.access.logins.rules(&it.config, &login));
+    match !master.work(Pool::Login, look_up).await?.is_empty() {
+        true => Ok(map! { "name" => name }),
+        false => {
+            Err(Denial::unauthorized(format!("external_auth:{eauth} has no rule for {name}.")))
+        }
+    }
+}
+
+/// Only a token that exists leads to a write, since anyone can ask.
+pub async fn revoke_token(master: &Arc<Master>, secret: String) -> Result<bool> {
+    if get_token(master, secret.clone()).await?.is_empty() {
+        return Ok(false);
+    }
+    let forgotten = master.writer.apply([Change::ForgetToken { secret }]).await;
+    forgotten.context(|| "Cannot revoke the token").map(|_| true)
+}

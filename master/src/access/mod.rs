@@ -16,7 +16,7 @@ use config::Config;
 pub use denial::Denial;
 pub use ledger::Ledger;
 pub use local_keys::LocalKeys;
-pub use login::{get_token, make_token};
+pub use login::{check_token, get_token, make_token, revoke_token};
 use pattern::{Regex, glob};
 pub use principal::{Principal, Reach};
 

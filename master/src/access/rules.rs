@@ -56,6 +56,10 @@ impl Rules {
         for_minions.map(|rule| &rule.portable).collect()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// How far the best rule for this call reaches. `covers` says whether a rule's target holds
     /// every minion of the job; as in Salt, one rule must.
     pub fn reach(&self, fun: &str, args: &Args, covers: impl Fn(&Target) -> bool) -> Option<Reach> {

@@ -80,6 +80,14 @@ pub enum ClearRequest {
     GetToken {
         token: String,
     },
+    /// Whether a token is good, and its user has any rule. The reply has their `name`.
+    CheckToken {
+        token: String,
+    },
+    /// Ends a token before its time.
+    RevokeToken {
+        token: String,
+    },
     /// For the syndic on this host: what has changed among the minions since `cursor`.
     Census {
         cursor: Value,
@@ -170,6 +178,8 @@ impl ClearRequest {
             }
             (Some("mk_token"), credentials) => Self::MakeToken { load, credentials },
             (Some("get_token"), Credentials::Token(token)) => Self::GetToken { token },
+            (Some("check_token"), Credentials::Token(token)) => Self::CheckToken { token },
+            (Some("revoke_token"), Credentials::Token(token)) => Self::RevokeToken { token },
             _ => return Ok(None),
         }))
     }
@@ -203,6 +213,8 @@ impl ClearRequest {
                 join(map! { "cmd" => "census", "cursor" => cursor }, &Map::new(), credentials)
             }
             Self::GetToken { token } => map! { "cmd" => "get_token", "token" => token },
+            Self::CheckToken { token } => map! { "cmd" => "check_token", "token" => token },
+            Self::RevokeToken { token } => map! { "cmd" => "revoke_token", "token" => token },
             Self::Ping { load } => join(map! { "cmd" => "ping" }, load, &Credentials::None),
         }
     }
