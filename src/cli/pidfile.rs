@@ -17,7 +17,7 @@ pub fn holder(path: &Path) -> Option<Holder> {
     let words = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
     let words = String::from_utf8_lossy(&words);
     let program = words.split(['\0', ' ']).next()?.rsplit('/').next()?;
-    let is_daemon = ["master", "minion", "syndic"].iter().any(|role| words.contains(role));
+    let is_daemon = ["master", "minion", "syndic", "api"].iter().any(|role| words.contains(role));
     let is_salt = program.contains("python") && words.contains("salt");
     let is_ours = program.starts_with("sylvite") || program.starts_with("salt-");
     (is_daemon && (is_salt || is_ours)).then_some(Holder { pid, is_salt })

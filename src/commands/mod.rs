@@ -16,6 +16,7 @@ mod link;
 mod load;
 mod master;
 mod minion;
+mod rest;
 mod run;
 mod runner_job;
 mod syndic;
@@ -25,6 +26,7 @@ use crate::cli::Command;
 
 #[rustfmt::skip]
 pub const ALL: &[Command] = &[
+    rest::COMMAND,
     call::COMMAND,
     check::COMMAND,
     cp::COMMAND,

@@ -80,6 +80,7 @@ config! {
     keys: Keys,
     access: Access,
     reactor: Reactor,
+    rest: Rest,
     tiers: Tiers,
     client: Client,
 }
