@@ -122,8 +122,15 @@ def fresh_install(fleet: Fleet) -> None:
         host.sh(SYNDIC_BY_DROP_IN)
         equal(program_of(host, "salt-syndic"), "/usr/bin/sylvite")
 
+        step("the API has a unit and a man page")
+        host.sh(
+            "echo 'rest_cherrypy: {port: 8000, disable_ssl: True}' > /etc/salt/master.d/api.conf"
+        )
+        host.sh("systemctl enable --now sylvite-api && ls /usr/share/man/man1/sylvite-api.1.gz")
+        equal(program_of(host, "salt-api"), "/usr/bin/sylvite")
+
         step("an upgrade restarts the daemons, from a job that outlives its minion")
-        daemons = "systemctl show -P MainPID sylvite-master sylvite-minion salt-syndic"
+        daemons = "systemctl show -P MainPID sylvite-master sylvite-minion salt-syndic salt-api"
         before = set(host.sh(daemons).out.split())
         host.sh(f"salt --async web1 cmd.run 'dpkg -i {PACKAGES}/*.deb && touch /upgraded'")
         host.until("ls /upgraded", "/upgraded")
