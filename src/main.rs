@@ -17,6 +17,9 @@ use std::process::ExitCode;
 const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
+    if let Some(code) = ssh::askpass::answer() {
+        return code;
+    }
     cli::join_token::take_from_environment();
     let run = || cli::dispatch(commands::ALL, std::env::args_os().collect());
     // Not on a thread of its own, whose heap glibc would grow with a system call for each page.

@@ -65,8 +65,9 @@ pub fn minion_context(config: Arc<Config>, job: Job) -> Result<(Ctx, minion::Cal
 /// The context of a runner: the master's own id, grains, roots and pillar, and its minions.
 pub fn master_context(config: Arc<Config>, job: Job) -> Result<Ctx> {
     let user = job.published.get_str("user").map_or_else(login::user, String::from);
+    let ssh = Arc::new(ssh::Hosts::new(config.clone(), local_services, &user));
     let fleet = Arc::new(Client::new(config.clone(), user));
-    let services = Services { fleet: Some(fleet), ..local_services(&config)? };
+    let services = Services { fleet: Some(fleet), ssh: Some(ssh), ..local_services(&config)? };
     Ok(Ctx::new(config, Arc::new(services), job))
 }
 

@@ -18,6 +18,8 @@ mod master;
 mod minion;
 mod run;
 mod runner_job;
+mod ssh;
+mod ssh_job;
 mod syndic;
 mod tree;
 
@@ -42,5 +44,7 @@ pub const ALL: &[Command] = &[
     minion::WORKER,
     run::COMMAND,
     runner_job::COMMAND,
+    ssh::COMMAND,
+    ssh_job::COMMAND,
     syndic::COMMAND,
 ];

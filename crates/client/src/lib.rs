@@ -15,5 +15,6 @@ mod lookout;
 mod publish;
 mod watch;
 
+pub use batch::Rota;
 pub use client::{Client, master_endpoint};
 pub use proto::message::Credentials;

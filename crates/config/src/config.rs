@@ -81,6 +81,7 @@ config! {
     access: Access,
     reactor: Reactor,
     tiers: Tiers,
+    ssh: Ssh,
     client: Client,
 }
 

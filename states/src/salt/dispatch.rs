@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use api::{Answer, Args, Batch, BatchSize, Ctx, Gathered, Job, Order, Outcome, Progress};
-use api::{Result, bail};
+use api::{Context, Result, bail};
 use progress::Feed;
 use value::{Map, OneOrMany, Value, map};
 
 use super::rollout::Rollout;
 
 #[derive(api::Args)]
-#[args(unsupported("ssh", "roster"))]
 pub struct Dispatch {
     /// The minions to send the job to.
     tgt: Value,
@@ -48,6 +47,10 @@ pub struct Dispatch {
     #[default]
     #[expect(dead_code, reason = "the runner reads it from the step's declaration")]
     teardown: OneOrMany<String>,
+    /// Reaches hosts of the roster over ssh, in place of minions.
+    pub(super) ssh: bool,
+    /// With `ssh`, the roster's format. There is only `flat`.
+    roster: Option<String>,
 }
 
 /// The job of one step.
@@ -86,6 +89,7 @@ impl Dispatch {
         judge: impl FnOnce(&Gathered) -> Result<Outcome>,
     ) -> Result<Outcome> {
         self.announce(cx, step);
+        let cx = &if self.ssh { over_ssh(cx)? } else { cx.clone() };
         let rollout = self.max_fail.map(|max_fail| Arc::new(Rollout::new(max_fail)));
         let order = Order { gate: rollout.clone().map(|it| it as _), ..self.order(cx, step) };
         let mut gathered = Gathered::default();
@@ -124,6 +128,7 @@ impl Dispatch {
             self.failhard || cx.config().opts().get("failhard").is_some_and(Value::is_truthy);
         let options = [("ret_config", &self.ret_config), ("ret_kwargs", &self.ret_kwargs)];
         let mut options: Map = options.into_iter().filter(|(_, value)| value.is_truthy()).collect();
+        options.extend(self.roster.as_ref().filter(|_| self.ssh).map(|kind| ("roster", kind)));
         options.extend(Feed::job_options(cx));
         Order {
             returners: self.ret.join(","),
@@ -142,13 +147,25 @@ impl Dispatch {
             "ret" => self.ret.join(","),
             "timeout" => self.timeout.map(|timeout| timeout.as_secs()),
             "tgt_type" => &self.tgt_type,
-            "ssh" => false,
+            "ssh" => self.ssh,
             "expect_minions" => step.expect_minions,
         };
         let data =
             map! { "type" => step.kind, "tgt" => &self.tgt, "name" => step.name, "args" => args };
         announce(cx, data);
     }
+}
+
+/// A context whose fleet is the hosts of the master's roster.
+fn over_ssh(cx: &Ctx) -> Result<Ctx> {
+    let hosts = match &cx.services().ssh {
+        Some(hosts) => hosts.clone(),
+        None => {
+            let master = cx.on_master(Job::default())?;
+            master.services().ssh.clone().context(|| "No host can be reached over ssh from here")?
+        }
+    };
+    Ok(cx.with_services(|services| services.fleet = Some(hosts)))
 }
 
 /// Tells those who follow the orchestration on the bus which step is starting.

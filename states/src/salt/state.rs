@@ -59,7 +59,7 @@ impl State for ApplyStates {
             let is_good = &|answer: &Answer| api::states_succeeded(&answer.value);
             let step = Step { kind: "state", name, fun, args, expect_minions, is_good };
             let judge = |gathered: &Gathered| self.judge(cx, gathered, allow_fail);
-            match is_masterless(cx) {
+            match is_masterless(cx) && !self.dispatch.ssh {
                 true => judge(&run_here(cx, step)?),
                 false => self.dispatch.send(cx, &step, judge),
             }

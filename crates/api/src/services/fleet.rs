@@ -193,6 +193,11 @@ pub trait Fleet: Send + Sync {
     /// Sends a job and reports on it until it is over. If no minion matches, nothing is reported.
     fn run(&self, order: &Order, report: &mut dyn FnMut(Progress)) -> Result<()>;
 
+    /// Those that a job would go to, if this fleet has its own list and not the master's keys.
+    fn members(&self, _order: &Order) -> Result<Option<Vec<String>>> {
+        Ok(None)
+    }
+
     /// What has become of a job on each of its minions.
     fn fates(&self, jid: &str) -> Result<BTreeMap<String, Fate>>;
 

@@ -29,6 +29,8 @@ pub struct Services {
     pub uplink: Option<Arc<dyn Uplink>>,
     /// On a master.
     pub fleet: Option<Arc<dyn Fleet>>,
+    /// On a master: the hosts of its roster.
+    pub ssh: Option<Arc<dyn Fleet>>,
     pub master: Option<MasterContext>,
 }
 
@@ -43,6 +45,7 @@ impl Default for Services {
             pillar: Arc::new(value::Map::new()),
             uplink: None,
             fleet: None,
+            ssh: None,
             master: None,
         }
     }

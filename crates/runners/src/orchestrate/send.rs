@@ -74,6 +74,9 @@ impl Sending<'_> {
 /// The minions that the master expects to answer. A ping would make them all wait for a dead one,
 /// so it is sent only where the master's own data cannot tell.
 fn audience(cx: &Probe, order: &Order) -> Result<Vec<String>> {
+    if let Some(members) = cx.fleet()?.members(order)? {
+        return Ok(members);
+    }
     let config = cx.config();
     if config.tiers.order_masters || !config.master.minion_data_cache {
         let (answered, absent) = ping(cx, order)?;
