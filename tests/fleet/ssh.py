@@ -112,8 +112,9 @@ def ssh_jobs(fleet: Fleet) -> None:
     refused = controller.ask("web1", "test.ping", code=FAILED)["web1"]
     check("The host key needs to be accepted" in refused["stdout"], "the refusal names -i")
     check("SHA256:" in refused["stdout"] and refused["retcode"] == 254, "it has the fingerprint")
+    controller.ssh("-i", "web1", "-r", "true").says("Permanently added")
     output = {"stdout": "/root\n", "stderr": "e", "retcode": 0, "parsed": None}
-    equal(controller.ask("-i", "web1", "-r", "echo $HOME; echo e >&2"), {"web1": output})
+    equal(controller.ask("web1", "-r", "echo $HOME; echo e >&2"), {"web1": output})
     equal(controller.ask("web1", "-r", "exit", "3", code=FAILED)["web1"]["retcode"], 3)
     check(not COPY.exists(), "-r copies nothing")
 

@@ -69,6 +69,7 @@ pub fn start(connection: &mut Connection, host: &Host, copying: Copying) -> Resu
     // write fails the connection has ended, and what is left to read says why.
     let _ = connection.input.write_all(command(host, Binary::own()?, copying).as_bytes());
     let (mut output, mut chatter) = (connection.output.by_ref().take(MOST_CHATTER), Vec::new());
+    let mut is_sent = false;
     loop {
         let mut line = Vec::new();
         if output.read_until(b'\n', &mut line)? == 0 {
@@ -81,7 +82,8 @@ pub fn start(connection: &mut Connection, host: &Host, copying: Copying) -> Resu
             ["refused", code, why] => {
                 return Ok(Start::Refused(code.parse().unwrap_or(1).max(1), why.into()));
             }
-            ["send"] => {
+            ["send"] if !is_sent => {
+                is_sent = true;
                 tracing::info!("{}: copying the binary", host.id);
                 let _ = io::copy(&mut File::open(OWN_BINARY)?, &mut connection.input);
             }

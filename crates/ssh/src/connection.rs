@@ -82,14 +82,19 @@ impl Connection {
     pub fn finish(mut self) -> Finished {
         self.input.close();
         // ssh's end closes the pipe, a moment before it can be waited for.
-        let is_overdue = self.errors_ended.recv_timeout(GRACE) == Err(mpsc::RecvTimeoutError::Timeout);
+        let is_overdue =
+            self.errors_ended.recv_timeout(GRACE) == Err(mpsc::RecvTimeoutError::Timeout);
         if is_overdue {
             let _ = self.ssh.kill();
         }
         let status = self.ssh.wait().ok();
         let code = status.and_then(|it| it.code().or(it.signal().map(|signal| 128 + signal)));
         let stderr = String::from_utf8_lossy(&self.errors.lock()).replace("\r\n", "\n");
-        Finished { stdout: String::new(), stderr: stderr.trim_end().into(), code: code.unwrap_or(1) }
+        Finished {
+            stdout: String::new(),
+            stderr: stderr.trim_end().into(),
+            code: code.unwrap_or(1),
+        }
     }
 }
 

@@ -72,7 +72,8 @@ impl Hosts {
     }
 
     fn rota(&self, order: &Order, hosts: &[Host]) -> Rota {
-        let all = Batch { size: BatchSize::Count(usize::MAX), wait: Duration::ZERO, failhard: false };
+        let all =
+            Batch { size: BatchSize::Count(usize::MAX), wait: Duration::ZERO, failhard: false };
         let batch = order.batch.unwrap_or(all);
         let size = BatchSize::Count(batch.size.of(hosts.len()).min(self.config.ssh.ssh_max_procs));
         let ids = hosts.iter().map(|host| host.id.clone()).collect();

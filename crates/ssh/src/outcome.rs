@@ -34,7 +34,8 @@ pub fn of_command(finished: Finished) -> Answer {
         return streams(&stdout, &stderr, code);
     }
     if stderr.contains(HOST_KEY_QUESTION) {
-        let advice = "The host key needs to be accepted, to auto accept run salt-ssh with the -i flag:";
+        let advice =
+            "The host key needs to be accepted, to auto accept run salt-ssh with the -i flag:";
         return streams(&format!("{advice}\n{stderr}"), "", UNANSWERED);
     }
     match stderr.starts_with("ssh:") || stderr.contains("Permission denied") {

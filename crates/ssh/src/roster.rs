@@ -20,7 +20,7 @@ impl Roster {
     /// Renders the roster. `kind` is Salt's name for its format, if not the configured one.
     pub fn load(cx: &Probe, kind: Option<&str>) -> Result<Self> {
         let config = cx.config();
-        let kind = kind.unwrap_or(&config.ssh.roster);
+        let kind = kind.map_or_else(|| config.ssh.roster.join(","), String::from);
         if kind != "flat" {
             bail!("Sylvite has only the 'flat' roster, not '{kind}'");
         }
@@ -108,7 +108,8 @@ mod tests {
     fn logins(tgt: impl Into<Value>, kind: &str) -> Result<String> {
         let groups = map! { "ssh_list_nodegroups" => map! { "pair" => "db1,web2" } };
         let config = Config::defaults(Role::Master).with(&groups)?;
-        let entries = map! { "web2" => "10.0.0.2", "web1" => map! { "user" => "ann" }, "db1" => () };
+        let entries =
+            map! { "web2" => "10.0.0.2", "web1" => map! { "user" => "ann" }, "db1" => () };
         let roster = Roster { file: "roster".into(), entries: Some(entries) };
         let hosts = roster.matching(&config, &tgt.into(), kind)?;
         Ok(hosts.iter().map(|it| format!("{}@{} ", it.user, it.address)).collect())

@@ -60,7 +60,8 @@ impl Visit<'_> {
     }
 
     fn attempt(&self, host: &Host) -> Result<Answer> {
-        let run = |command: &str, input: &str| connection::run(self.cx.config(), host, command, input);
+        let run =
+            |command: &str, input: &str| connection::run(self.cx.config(), host, command, input);
         let deployment = self.deploys_key.then(|| keys::deployment(host)).transpose()?;
         let deployment = deployment.as_deref().map(|script| ("/bin/sh", script));
         let hook = host.pre_hook.as_deref().map(|command| (command, ""));

@@ -86,7 +86,8 @@ mod tests {
 
     #[test]
     fn a_garbled_stream_is_an_error() {
-        for stream in [&b"\xff\xff\xff\xff"[..], b"\0\0", b"\0\0\0\x09\x92\x01", b"\0\0\0\x01\xc1"] {
+        for stream in [&b"\xff\xff\xff\xff"[..], b"\0\0", b"\0\0\0\x09\x92\x01", b"\0\0\0\x01\xc1"]
+        {
             assert!(receive(&mut { stream }).is_err());
         }
     }

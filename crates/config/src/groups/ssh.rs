@@ -9,7 +9,7 @@ settings! {
     /// `salt-ssh`, and `ssh: True` steps
     pub struct Ssh for Master {
         /// The format of the roster. There is only `flat`.
-        roster: String = "flat",
+        roster: OneOrMany<String> = "flat",
         /// The roster. Without it, that is `roster` in the folder of the configuration.
         roster_file: Option<PathBuf> = (),
         /// Keys for every entry of the roster that does not have its own.
