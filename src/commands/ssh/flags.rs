@@ -14,17 +14,17 @@ const EXAMPLES: &str = "Examples:
   salt-ssh -L db1,db2 -r 'df -h /'
   salt-ssh --askpass --key-deploy admin@10.0.0.7 test.ping";
 
-fn hidden(arg: clap::Arg) -> clap::Arg {
-    arg.hide(true)
+/// Only ids can be matched. The flags for other targets are there to be refused with that reason.
+fn hide_other_targets(arg: clap::Arg) -> clap::Arg {
+    let others =
+        ["grain", "grain_pcre", "pillar", "pillar_pcre", "ipcidr", "compound", "delimiter"];
+    if others.contains(&arg.get_id().as_str()) { arg.hide(true) } else { arg }
 }
 
 /// Runs a function or a shell command over ssh, on hosts of the roster. They need no minion.
 #[derive(clap::Parser)]
 #[command(after_help = EXAMPLES)]
-// Only ids can be matched. These are there to be refused with that reason.
-#[command(mut_arg("grain", hidden), mut_arg("grain_pcre", hidden), mut_arg("pillar", hidden))]
-#[command(mut_arg("pillar_pcre", hidden), mut_arg("ipcidr", hidden), mut_arg("compound", hidden))]
-#[command(mut_arg("delimiter", hidden))]
+#[command(mut_args(hide_other_targets))]
 #[command(mut_arg("nodegroup", |arg| arg.help("A name from the master's ssh_list_nodegroups")))]
 pub struct Flags {
     /// Ids in the roster, or else [USER@]HOST
