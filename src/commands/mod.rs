@@ -19,6 +19,8 @@ mod minion;
 mod rest;
 mod run;
 mod runner_job;
+mod ssh;
+mod ssh_job;
 mod syndic;
 mod tree;
 
@@ -44,5 +46,7 @@ pub const ALL: &[Command] = &[
     minion::WORKER,
     run::COMMAND,
     runner_job::COMMAND,
+    ssh::COMMAND,
+    ssh_job::COMMAND,
     syndic::COMMAND,
 ];

@@ -85,6 +85,7 @@ config! {
     reactor: Reactor,
     rest: Rest,
     tiers: Tiers,
+    ssh: Ssh,
     client: Client,
 }
 
