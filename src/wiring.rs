@@ -12,6 +12,7 @@ use python::{Keeper, Python};
 pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::Module, modules::MODULES),
     (Kind::Module, admin::MODULES),
+    (Kind::Module, containers::MODULES),
     (Kind::Module, databases::MODULES),
     (Kind::Module, languages::MODULES),
     (Kind::Module, engine::MODULES),
@@ -21,6 +22,7 @@ pub static BUILTINS: &[(Kind, &[Module])] = &[
     (Kind::Module, x509::MODULES),
     (Kind::State, states::MODULES),
     (Kind::State, admin::STATES),
+    (Kind::State, containers::STATES),
     (Kind::State, databases::STATES),
     (Kind::State, languages::STATES),
     (Kind::State, x509::STATES),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::host::{Host, project};
 
 /// Crates that hold features. Only the binary may know them, which is what keeps them leaves.
-const LEAVES: &str = "admin check databases engine lab languages master minion modules python render runners states syndic x509";
+const LEAVES: &str = "admin check containers databases engine lab languages master minion modules python render runners states syndic x509";
 
 fn declarations() -> Value {
     serde_json::from_str(&Host::new().run("sylvite", &["declarations"]).out).unwrap()
@@ -53,6 +53,7 @@ fn every_function_is_declared_once_and_documented() {
 /// underscore stands for all that start with it.
 const OUTSIDE_THE_CONTRACT: &[(&str, &str)] = &[
     ("beacon. event. salt.", "they need daemons: see tests/fleet"),
+    ("docker_ kubectl.", "they need their servers: tests/fleet/contract.py checks the same there"),
     ("environ.setenv", "each run is a new process"),
     ("debconf.set_file http.", "as in Salt, their dry runs do not look, and always report work"),
     ("module.watch saltutil.sync_ stateconf.", "they change nothing of their own"),

@@ -1,12 +1,14 @@
 //! Beacons watch the host and say what they see, as events for the master's reactor.
 
 mod custom;
+mod docker_image;
 mod gauges;
 mod inotify;
 mod service;
 mod watcher;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use api::{Context, Ctx, Probe, Result, bail};
 use value::{FromValue, Map, Value};
@@ -15,13 +17,19 @@ pub use watcher::Watcher;
 pub trait Beacon: Send {
     /// The data of each event since the last look. A `tag` in it is added to the event's tag.
     fn look(&mut self, cx: &Ctx) -> Result<Vec<Map>>;
+
+    /// The time between looks where no `interval` is set, if not the minion's `loop_interval`.
+    fn usual_interval(&self) -> Option<Duration> {
+        None
+    }
 }
 
 type Build = fn(&Map) -> Result<Box<dyn Beacon>>;
 
 /// Each beacon, with the settings it has. `None` means that its settings are names of the user's.
-const KINDS: [(&str, Build, Option<&[&str]>); 6] = [
+const KINDS: [(&str, Build, Option<&[&str]>); 7] = [
     ("diskusage", gauges::disk_usage, None),
+    ("docker_image", docker_image::build, Some(&["images"])),
     ("inotify", inotify::build, Some(&["files", "coalesce"])),
     ("load", gauges::load, Some(&["averages", "emitatstartup", "onchangeonly"])),
     ("memusage", gauges::memory_usage, Some(&["percent"])),

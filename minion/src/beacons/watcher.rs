@@ -118,12 +118,14 @@ impl Running {
         }
         let interval =
             setting::<Option<Duration>>(&settings, "interval")?.filter(|it| !it.is_zero());
+        let beacon = build(cx, name, &settings)?;
+        let interval = interval.or(beacon.usual_interval());
         let interval =
             interval.unwrap_or(cx.config().minion_jobs.loop_interval).max(SHORTEST_INTERVAL);
         Ok(Some(Self {
             name: name.into(),
             written: written.clone(),
-            beacon: build(cx, name, &settings)?,
+            beacon,
             interval,
             next_look: Some(Instant::now() + interval),
             looks_once: setting(&settings, "run_once")?,
