@@ -13,7 +13,11 @@ use crate::origin::Origin;
 use crate::{High, Problems, keywords};
 
 /// Salt's modules in which `watch` does more than `require`.
-const WATCHING_MODULES: &[&str] = &["cmd", "event", "module", "mount", "pkg", "service", "test"];
+#[rustfmt::skip]
+const WATCHING_MODULES: &[&str] = &[
+    "cmd", "docker_compose", "docker_container", "docker_image", "event", "module", "mount", "pkg",
+    "service", "test",
+];
 /// How many keys a chunk usually has besides its arguments.
 const OWN_KEYS: usize = 5;
 

@@ -15,6 +15,8 @@ use crate::data::Fields;
 
 const USUAL_URL: &str = "unix:///var/run/docker.sock";
 const USUAL_PATIENCE: Duration = Duration::from_secs(60);
+/// Anything shorter is only a name. The engine would also take `db` for the start of an id.
+const SHORT_ID: usize = 12;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// Makes text one segment of a path, or one value in a query.
@@ -84,10 +86,11 @@ impl Engine {
     }
 
     pub fn image(&self, name: &str) -> Result<Option<Value>> {
-        self.find(&format!("/images/{}/json", escaped(name)))
+        let is_bare = name.len() < SHORT_ID && !name.contains(':');
+        let tag = if is_bare { ":latest" } else { "" };
+        self.find(&format!("/images/{}{tag}/json", escaped(name)))
     }
 
-    /// By its name or its id. The engine would also take the name `db` for the start of an id.
     pub fn container(&self, name: &str) -> Result<Option<Value>> {
         let found = self.find(&format!("/containers/{}/json", escaped(name)))?;
         Ok(found.filter(|it| is_called(it, name)))
@@ -148,7 +151,6 @@ impl Engine {
 }
 
 fn is_called(object: &Value, name: &str) -> bool {
-    const SHORT_ID: usize = 12;
     object.text("Name").trim_start_matches('/') == name
         || (name.len() >= SHORT_ID && object.text("Id").starts_with(name))
 }

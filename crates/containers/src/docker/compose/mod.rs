@@ -126,7 +126,7 @@ fn pull(cx: &Ctx, project: &Project, images: Map, pulled: &mut Map) -> Result<()
     Ok(())
 }
 
-/// Removes the containers and networks of a Compose project. Its files must still be there.
+/// Removes the containers and networks of a Compose project. Compose needs its files for that.
 #[derive(Args)]
 #[args(state = "docker_compose.down")]
 struct Down {
@@ -141,6 +141,9 @@ struct Down {
 
 impl State for Down {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
+        if self.location.has_left_nothing(cx)? {
+            return Ok(Plan::satisfied("The project's folder and containers are gone"));
+        }
         let project = self.location.open(cx)?;
         let (name, before) = (project.name().to_owned(), self.remains(&project)?);
         if before.is_empty() {

@@ -1,6 +1,6 @@
 //! A Compose project: what its files ask for, and the containers that it has.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use api::{Args, Probe, Result, bail};
 use host::arguments::Pairs;
@@ -38,6 +38,19 @@ pub struct Project {
 }
 
 impl Location {
+    /// Whether the folder is gone, and no container came from it.
+    pub fn has_left_nothing(&self, cx: &Probe) -> Result<bool> {
+        if !self.name.is_absolute() || self.name.exists() {
+            return Ok(false);
+        }
+        let listed = Engine::of(cx)?.get("/containers/json?all=1")?;
+        let came_from_it = |container: &Value| {
+            let folder = container.text("Labels/com.docker.compose.project.working_dir");
+            Path::new(folder).starts_with(&self.name)
+        };
+        Ok(!listed.as_list().unwrap_or_default().iter().any(came_from_it))
+    }
+
     pub fn open(&self, cx: &Probe) -> Result<Project> {
         if !self.name.is_absolute() || !self.name.is_dir() {
             bail!("'{}' is not the absolute path of a folder", self.name.display());

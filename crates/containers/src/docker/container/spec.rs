@@ -3,6 +3,8 @@
 //! Salt compares by creating a second container, even in a dry run. Here the engine's way of
 //! combining a request with an image is repeated, which writes nothing.
 
+use std::path::Path;
+
 use api::Result;
 use value::{Map, Value, json, map};
 
@@ -117,6 +119,10 @@ fn is_privilege(argument: &Argument, found: &Value) -> bool {
 fn agree(argument: &Argument, found: &Value, wanted: &Value, container: &Value) -> bool {
     let keys = |set: &Value| -> Value { set.as_map().into_iter().flat_map(Map::keys).collect() };
     match argument.field {
+        "Config/Entrypoint" if *wanted == value::list![""] => !found.is_truthy(),
+        "Config/WorkingDir" => {
+            found.as_str().map(Path::new) == wanted.as_str().map(Path::new) || same(found, wanted)
+        }
         "Config/Cmd" | "Config/Entrypoint" | "Config/Labels" => same(found, wanted),
         "Config/ExposedPorts" => alike(&keys(found), &keys(wanted)),
         // Salt also lists the target of each bind as a volume, which makes no difference.
