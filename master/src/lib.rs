@@ -8,6 +8,7 @@
 
 mod access;
 mod clear;
+mod cluster;
 mod daemon;
 mod delivery;
 mod keys;

@@ -11,6 +11,7 @@ use store::{KeyDir, Store, Writer};
 use value::Map;
 
 use crate::access::{Access, Ledger};
+use crate::cluster::Cluster;
 use crate::delivery::Courier;
 use crate::keys::Identity;
 use crate::meetings::Meetings;
@@ -43,6 +44,7 @@ pub(crate) struct Master {
     pub roster: Roster,
     pub presence: Presence,
     pub tiers: Tiers,
+    pub cluster: Option<Arc<Cluster>>,
     pub access: Access,
     pub ledger: Arc<Ledger>,
     pub store: Arc<dyn Store>,
@@ -63,6 +65,16 @@ impl Master {
     /// Never waits, so any thread may call it.
     pub fn fire(&self, tag: impl Into<String>, data: Map) {
         let event = Event::stamped(tag, data);
+        self.relay(&event);
+        self.take_in(event);
+    }
+
+    /// Likewise, for an event that other masters of a shared store have no use for or make too.
+    pub fn fire_here(&self, tag: impl Into<String>, data: Map) {
+        self.take_in(Event::stamped(tag, data));
+    }
+
+    fn take_in(&self, event: Event) {
         self.meetings.hear(&event.tag, &event.data);
         self.bus.fire(&event);
         self.metrics.note_event(&event.tag, &event.data);

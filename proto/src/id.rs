@@ -143,16 +143,30 @@ impl Jid {
 }
 
 /// Makes job ids that rise strictly, even within a microsecond or when the clock steps back.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct JidClock {
-    last_micros: AtomicI64,
+    last_step: AtomicI64,
+    lane: i64,
+    lanes: i64,
+}
+
+impl Default for JidClock {
+    fn default() -> Self {
+        Self::in_lane(0, 1)
+    }
 }
 
 impl JidClock {
+    /// One of `lanes` clocks, numbered from 0, of which no two make the same id.
+    pub fn in_lane(lane: i64, lanes: i64) -> Self {
+        Self { last_step: 0.into(), lane, lanes }
+    }
+
     pub fn next(&self) -> Jid {
         let now = Timestamp::now();
-        self.last_micros.fetch_max(now.as_microsecond() - 1, Ordering::Relaxed);
-        let micros = self.last_micros.fetch_add(1, Ordering::Relaxed) + 1;
+        let step = (now.as_microsecond() - self.lane) / self.lanes;
+        self.last_step.fetch_max(step - 1, Ordering::Relaxed);
+        let micros = (self.last_step.fetch_add(1, Ordering::Relaxed) + 1) * self.lanes + self.lane;
         Jid::at(Timestamp::from_microsecond(micros).unwrap_or(now))
     }
 }
@@ -165,6 +179,13 @@ fn abridged(text: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn clocks_in_different_lanes_share_no_id() {
+        let clocks = [0, 1, 63].map(|lane| JidClock::in_lane(lane, 64));
+        let jids = (0..3000).map(|turn| clocks[turn % 3].next().to_string());
+        assert_eq!(jids.collect::<std::collections::HashSet<_>>().len(), 3000);
+    }
 
     #[test]
     fn a_minion_id_is_one_harmless_file_name() {

@@ -10,7 +10,13 @@ const PERMISSIVE: &str =
     "Apache-2.0 BSD-2-Clause BSD-3-Clause bzip2-1.0.6 ISC MIT Unicode-3.0 Zlib";
 
 /// Crates that are linked in two versions, each with the reason.
-const TWICE: &[(&str, &str)] = &[("getrandom", "ring uses an older one")];
+const TWICE: &[(&str, &str)] = &[
+    ("fallible-iterator", "tokio-postgres uses an older one than rusqlite"),
+    ("getrandom", "ring uses an older one"),
+    ("lock_api", "it comes with parking_lot"),
+    ("parking_lot", "tokio-postgres uses an older one"),
+    ("parking_lot_core", "it comes with parking_lot"),
+];
 
 struct Crate {
     name: String,

@@ -28,8 +28,8 @@ impl Role {
 const ROOTED: &[&str] =
     &["pki_dir", "cachedir", "sock_dir", "pidfile", "log_file", "extension_modules"];
 
-/// The setting that only its typed field holds, so that no function, template or job is given it.
-const SECRET: &str = "join_token";
+/// Settings that only their typed fields hold, so that no function, template or job is given them.
+const SECRETS: [&str; 2] = ["join_token", "store_url"];
 
 macro_rules! config {
     ($($field:ident: $group:ident,)+) => {
@@ -52,7 +52,9 @@ macro_rules! config {
             pub fn new(role: Role, file: PathBuf, mut given: Map) -> Result<Self, Error> {
                 let rooted = under_root_dir(role, &given);
                 $(let $field = $group::read(&rooted, role)?;)+
-                given.remove(SECRET);
+                for secret in SECRETS {
+                    given.remove(secret);
+                }
                 Ok(Self { role, file, $($field,)+ given, files_read: Vec::new(), opts: OnceLock::new() })
             }
         }
@@ -94,7 +96,8 @@ impl Config {
     /// A copy in which these settings replace the present ones.
     pub fn with(&self, overrides: &Map) -> Result<Self, Error> {
         let mut given = self.given.clone();
-        given.extend(self.link.join_token.as_ref().map(|token| (SECRET, token)));
+        let secrets = SECRETS.into_iter().zip([&self.link.join_token, &self.master.store_url]);
+        given.extend(secrets.filter_map(|(name, secret)| Some((name, secret.as_ref()?))));
         given.extend(overrides);
         Ok(Self::new(self.role, self.file.clone(), given)?.read_from(self.files_read.clone()))
     }

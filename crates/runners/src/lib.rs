@@ -20,6 +20,7 @@ mod pillar;
 mod presence;
 mod report;
 mod salt;
+mod shared_store;
 mod survey;
 mod test;
 
@@ -45,6 +46,7 @@ pub static RUNNERS: &[Module] = &[
     report::MODULE,
     salt::CONFIG_MODULE,
     salt::MODULE,
+    shared_store::MODULE,
     survey::MODULE,
     test::ERROR_MODULE,
     test::MODULE,

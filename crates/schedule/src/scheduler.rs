@@ -77,6 +77,12 @@ impl Scheduler {
         self.slots.values_mut().filter_map(|slot| slot.take_due(now, skip_function)).collect()
     }
 
+    /// When an entry is due next, before any splay. For a time of day, all hosts agree on it.
+    pub fn next_planned(&self, name: &str) -> Option<Timestamp> {
+        let State { regular, extra, owed, .. } = self.slots.get(name)?.state;
+        [regular.map(|(planned, _)| planned), extra, owed].into_iter().flatten().min()
+    }
+
     /// An entry's call, due or not.
     pub fn call(&self, name: &str) -> Option<&Call> {
         self.slots.get(name).map(|slot| &slot.entry.call)

@@ -80,6 +80,8 @@ pub struct Publication {
     pub deliveries: Vec<Delivery>,
     /// The job's age in the history counts from this much later.
     pub kept_for: Duration,
+    /// For the other masters of a shared store. They get it if and only if this is recorded.
+    pub notice: Option<Map>,
 }
 
 /// Which deliveries are wanted.

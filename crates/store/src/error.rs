@@ -16,6 +16,11 @@ pub enum Error {
         path.display()
     )]
     Newer { path: PathBuf, found: u32, known: u32 },
+    /// `place` is the server and the database, without the account.
+    #[error("PostgreSQL at {place}: {cause}")]
+    Database { place: String, cause: String },
+    #[error("setting 'store_url': {0}")]
+    Url(String),
     #[error("the store's writer has stopped")]
     Closed,
 }

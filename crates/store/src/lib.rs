@@ -4,11 +4,13 @@
 //! migration. Everything else is behind [`Store`]. The daemon writes through one [`Writer`];
 //! runners open the same store from their own processes. There is no policy here.
 
+mod columns;
 mod deliveries;
 mod error;
 mod journal;
 mod keys;
 mod owned;
+pub mod postgres;
 mod records;
 mod sqlite;
 mod store;
@@ -22,8 +24,9 @@ pub use error::{Error, Result};
 pub use journal::{Journal, Opened};
 pub use keys::{KeyDir, KeyState};
 pub use owned::write_as_folder_owner;
+pub use postgres::Postgres;
 pub use records::{Bank, Change, Job, MineEntry, Packed, Retention, Return, Token};
 pub use sqlite::Sqlite;
-pub use store::{Store, open, open_if_there};
+pub use store::{Store, open, open_if_there, sqlite_file};
 pub use syndics::{SyndicDir, SyndicRecord};
 pub use writer::Writer;

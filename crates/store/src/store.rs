@@ -1,12 +1,13 @@
 //! What any database behind the master must do.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use config::Config;
 use value::Map;
 
 use crate::{
-    Bank, Change, Deliveries, Delivery, Job, MineEntry, Packed, Result, Return, Sqlite, Token,
+    Bank, Change, Deliveries, Delivery, Job, MineEntry, Packed, Postgres, Result, Return, Sqlite, Token,
 };
 
 const FILE: &str = "store.sqlite3";
@@ -54,14 +55,28 @@ pub trait Store: Send + Sync {
 
     /// `None` too for a token that has expired.
     fn token(&self, secret: &str) -> Result<Option<Token>>;
+
+    /// The database, if other masters can use it too.
+    fn shared(self: Arc<Self>) -> Option<Arc<Postgres>> {
+        None
+    }
 }
 
 /// Opens the store of the master that `config` describes, making it if need be.
 pub fn open(config: &Config) -> Result<Arc<dyn Store>> {
-    Ok(Arc::new(Sqlite::open(&config.common.cachedir.join(FILE))?))
+    Ok(match &config.master.store_url {
+        Some(url) => Arc::new(Postgres::open(url)?),
+        None => Arc::new(Sqlite::open(&sqlite_file(config))?),
+    })
+}
+
+/// Where the store is without `store_url`.
+pub fn sqlite_file(config: &Config) -> PathBuf {
+    config.common.cachedir.join(FILE)
 }
 
 /// For a program that may be running beside Salt's master, which has no store.
 pub fn open_if_there(config: &Config) -> Result<Option<Arc<dyn Store>>> {
-    config.common.cachedir.join(FILE).exists().then(|| open(config)).transpose()
+    let is_there = config.master.store_url.is_some() || sqlite_file(config).exists();
+    is_there.then(|| open(config)).transpose()
 }

@@ -21,6 +21,7 @@ use tokio::task::JoinSet;
 
 use self::connections::Ports;
 use crate::access::{self, Access, Ledger, LocalKeys};
+use crate::cluster::{self, Cluster};
 use crate::keys::{self, Identity, Lifetimes, Spare};
 use crate::master::{Master, Wiring};
 use crate::pool::Pools;
@@ -54,6 +55,7 @@ impl Daemon {
         }
         // Here a mistake still reaches the terminal.
         Lifetimes::parse(&config)?;
+        cluster::check_settings(&config)?;
         let ports = Ports::bind(&config)?;
         folders::prepare(&config, &user)?;
         Ok(Self { local_keys: LocalKeys::issue(&config, user)?, config, ports })
@@ -84,6 +86,8 @@ fn assemble(
     let (bus, written) = open_bus(&config, &ledger)?;
     let (identity, store) = (Identity::load(&config)?, store::open(&config)?);
     let keys = KeyDir::new(&config.common.pki_dir);
+    let join = |database| Cluster::join(&config, &identity, database).map(Arc::new);
+    let cluster = store.clone().shared().map(join).transpose()?;
     Spare::discard_all(&config)?;
     takeover::import_minion_data(&config, &keys, &*store)?;
     let (reactor, reactions) = Reactor::new(&config)?;
@@ -98,10 +102,11 @@ fn assemble(
         metrics: crate::metrics::Metrics::new(ports.metrics.is_some()),
         presence: Default::default(),
         courier: Default::default(),
-        clock: Default::default(),
+        clock: cluster.as_deref().map(Cluster::clock).unwrap_or_default(),
         runners: Default::default(),
         meetings: Default::default(),
         config,
+        cluster,
         wiring,
         identity,
         keys,
@@ -140,6 +145,7 @@ async fn serve(
         tasks.spawn(crate::metrics::serve(master.clone(), listener));
     }
     ports.serve(&master, &mut tasks)?;
+    cluster::serve(&master, &mut tasks);
     tasks.spawn(keys::sweep(master.clone(), Lifetimes::parse(&master.config)?));
     tasks.spawn(reactor::react(master.clone(), reactions));
     tasks.spawn(roster::follow_folders(master.clone()));
@@ -154,7 +160,10 @@ async fn serve(
         tokio::select! {
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
-            Some(event) = written.recv() => master.reactor.offer(event),
+            Some(event) = written.recv() => {
+ master.relay(&event);
+ master.reactor.offer(event);
+ }
             // One with nothing to do may end. Without one that has failed, we would only seem well.
             Some(ended) = tasks.join_next() => match ended {
                 Ok(ended) => ended?,
@@ -165,6 +174,7 @@ async fn serve(
     tracing::info!("The master is shutting down");
     tell_systemd("STOPPING=1");
     tasks.shutdown().await;
+    cluster::leave(&master).await;
     // An empty write returns once all before it are committed.
     Ok(master.writer.apply([]).await.map(drop)?)
 }

@@ -57,6 +57,9 @@ fn retention(master: &Master) -> Retention {
 
 fn announce_presence(master: &Master, before: &BTreeSet<MinionId>) -> BTreeSet<MinionId> {
     let now: BTreeSet<_> = master.connected().into_keys().collect();
+    if !master.is_first() {
+        return now;
+    }
     if now != *before {
         let new: Value = now.difference(before).collect();
         let lost: Value = before.difference(&now).collect();

@@ -7,6 +7,7 @@ mod catch_up;
 mod expiry;
 mod fate;
 mod plan;
+mod share;
 
 use std::collections::HashSet;
 use std::time::SystemTime;
@@ -18,6 +19,7 @@ pub use fate::answer_inquiry;
 use parking_lot::Mutex;
 pub use plan::Plan;
 use proto::{Jid, MinionId};
+pub use share::Share;
 use store::{Change, Delivery, Stage};
 use tokio::sync::Notify;
 

@@ -20,6 +20,8 @@ pub struct Plan {
     pub deliveries: Vec<Delivery>,
     /// What `deliver_within` asks for.
     pub kept_for: Duration,
+    /// After this, no minion is to start the job.
+    pub(super) good_until: SystemTime,
     /// Minions whose syndics are away. For the others below, their own masters decide and tell us.
     far_away: Vec<Arc<Member>>,
 }
@@ -47,7 +49,8 @@ impl Plan {
             bail!("The job was not sent: {DELIVER_WITHIN} needs job_cache, and no nocache.");
         }
         let deadlines = Deadlines::new(master, request, kept_for, is_recorded);
-        let mut plan = Self { deliveries: Vec::new(), kept_for, far_away: Vec::new() };
+        let (deliveries, far_away) = Default::default();
+        let mut plan = Self { deliveries, kept_for, good_until: deadlines.sent, far_away };
         for member in members {
             let is_own = master.roster.get(&member.id).is_some_and(|it| Arc::ptr_eq(&it, member));
             match master.whereabouts(member) {
@@ -99,7 +102,7 @@ impl Plan {
 /// A minion that has come since the plan was made may have asked for its jobs too early.
 fn is_claimed_on_arrival(master: &Master, delivery: &Delivery) -> bool {
     let has_arrived = |member: Arc<Member>| {
-        matches!(master.whereabouts(&member), Whereabouts::Connected { native: true })
+        matches!(master.whereabouts_here(&member), Whereabouts::Connected { native: true })
             && key_digest(&member) == delivery.key
     };
     let claim =

@@ -135,6 +135,9 @@ impl<'a> KeyAdmin<'a> {
         change: impl Fn(KeyState, &MinionId, &str) -> Result<bool>,
     ) -> Result<()> {
         let mut bus = Writer::connect(&Sockets::of_master(&self.config.common.sock_dir)).ok();
+        if bus.is_none() && self.config.master.store_url.is_some() {
+            tracing::warn!("The other masters learn of this only when the master here is running");
+        }
         let mut revoked = Vec::new();
         let changed = keys.keys().try_for_each(|(state, id)| {
             let alone = self.keys.lock()?;
@@ -163,7 +166,8 @@ impl<'a> KeyAdmin<'a> {
         }
         if !self.config.keys.preserve_minion_cache {
             let erase: Vec<_> = revoked.iter().flat_map(|id| Change::forget_minion(id)).collect();
-            store::open(self.config)?.apply(&erase)?;
+            let erased = store::open(self.config).and_then(|store| store.apply(&erase));
+            erased.context(|| "The keys have gone from this host, but the store does not know yet")?;
         }
         Ok(())
     }

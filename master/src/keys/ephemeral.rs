@@ -97,9 +97,17 @@ pub async fn sweep(master: Arc<Master>, lifetimes: Lifetimes) -> Result<()> {
     while !lifetimes.0.is_empty() {
         absences = follow_roster(&master, &lifetimes, absences, std::mem::take(&mut at_least));
         tokio::time::sleep(TICK).await;
-        let has_subscribers = master.broadcast.publisher.subscribers() > 0;
+        if !master.is_first() {
+            (absences, at_least) = (HashMap::new(), TIME_TO_RECONNECT);
+            continue;
+        }
+        let has_subscribers =
+            master.broadcast.publisher.subscribers() > 0 || master.cluster.is_some();
         let mut silent = Vec::new();
         for (id, absence) in &mut absences {
+            if master.is_native_elsewhere(id) {
+                drop(absence.member.visits.begin());
+            }
             match absence.tick(has_subscribers && !absence.member.is_native()) {
                 Due::Nothing => {}
                 Due::Ping => silent.push(id.clone()),

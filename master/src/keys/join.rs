@@ -11,7 +11,7 @@ use store::{KeyDir, KeyState};
 use tokio::time::timeout;
 use value::map;
 
-use super::{JoinTokens, autosign};
+use super::{JoinTokens, TokenRecord, autosign};
 use crate::master::Master;
 use crate::pool::Pool;
 use crate::roster::{self, Changes};
@@ -69,12 +69,26 @@ fn rule(master: &Master, challenge: &Challenge, claim: &Claim) -> Result<Ruling>
         // Anyone can have left a pending key under this id, so that one gives way.
         _ => {
             // Counted first: a crash between the two may waste a use, but cannot give one away.
-            record.used = record.used.saturating_add(1);
+            if !take_use(master, &mut record)? {
+                return Ok(Ruling::Spent);
+            }
             tokens.save(&record)?;
             admit(master, claim)?;
             Ruling::Accepted
         }
     })
+}
+
+/// Another master's count may not have got here yet, so each use is claimed by its number.
+fn take_use(master: &Master, record: &mut TokenRecord) -> Result<bool> {
+    while !record.is_spent() {
+        record.used = record.used.saturating_add(1);
+        let what = format!("join {} {}", record.verifier.id(), record.used);
+        if master.wins(&what, jiff::Timestamp::now(), record.terms.expires)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn admit(master: &Master, claim: &Claim) -> Result<()> {

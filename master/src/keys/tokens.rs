@@ -84,8 +84,10 @@ pub struct JoinTokens<'a> {
 }
 
 impl<'a> JoinTokens<'a> {
+    pub(crate) const FOLDER: &'static str = "join_tokens";
+
     pub fn new(config: &'a Config) -> Self {
-        Self { config, folder: config.common.pki_dir.join("join_tokens") }
+        Self { config, folder: config.common.pki_dir.join(Self::FOLDER) }
     }
 
     pub fn create(&self, terms: Terms) -> Result<JoinToken> {

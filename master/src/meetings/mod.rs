@@ -43,8 +43,15 @@ pub async fn serve(
     jid: &Jid,
     message: Map,
 ) -> Result<Value> {
+    match crate::cluster::ask_first(master, &member.id, jid, &message).await? {
+        Some(reply) => Ok(reply),
+        None => serve_here(master, &member.id, jid, message).await,
+    }
+}
+
+pub async fn serve_here(master: &Arc<Master>, minion: &str, jid: &Jid, message: Map) -> Result<Value> {
     let reply = match Message::parse(message) {
-        Ok(message) => attend(master, &member.id, jid, message).await?,
+        Ok(message) => attend(master, minion, jid, message).await?,
         Err(error) => Reply::Refused(format!("the master cannot read the request: {error}")),
     };
     Ok(reply.to_map().into())

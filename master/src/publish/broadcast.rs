@@ -143,7 +143,7 @@ impl Master {
             self.broadcast.may_be_stale.store(true, Ordering::Relaxed);
             drop(epoch);
             tracing::info!("The publish key has been rotated");
-            self.fire("key", map! { "rotate_aes_key" => true });
+            self.fire_here("key", map! { "rotate_aes_key" => true });
             self.broadcast.rotated.notify_one();
         }
         Ok(())

@@ -114,8 +114,8 @@ async fn try_publish(
         {
             tracing::error!("Salt's own clients will not wait for job {}: {error}", job.jid);
         }
-        master.fire(format!("salt/job/{}/new", job.jid), announcement);
-        master.fire(format!("salt/job/{}/publish", job.jid), job.to_load());
+        master.fire_here(format!("salt/job/{}/new", job.jid), announcement);
+        master.fire_here(format!("salt/job/{}/publish", job.jid), job.to_load());
         plan.carry_out(master, &job, &receivers)
     };
     master.work(Pool::Control, send).await?;

@@ -88,6 +88,7 @@ fn table(setting: &Value) -> Result<Vec<(String, Vec<String>)>> {
 /// Takes events in their order. Jobs are published in that order too; runners run side by side.
 pub async fn react(master: Arc<Master>, mut events: Queue) -> Result<()> {
     while let Some((event, _place)) = events.recv().await {
+        master.await_database().await;
         let tag = event.tag.clone();
         let planned = master.work(Pool::Control, move |master| plan(master, &event)).await;
         let report = |error: &_| tracing::error!("Cannot react to {tag}: {error}");

@@ -81,6 +81,7 @@ async fn remember(master: &Master, member: &Arc<Member>, data: Vec<(Bank, Packed
         master.writer.apply(data.iter().cloned().map(save).collect::<Vec<_>>()).await
     {
         tracing::error!("Cannot keep the grains and pillar of {id}: {error}");
+        master.save_data_later(id);
     }
     data.into_iter().for_each(|(bank, packed)| member.set_data(bank, packed));
     if master.config.master.minion_data_cache_events {

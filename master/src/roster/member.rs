@@ -138,6 +138,12 @@ impl Member {
         Ok(())
     }
 
+    pub fn banks(&self) -> impl Iterator<Item = (Bank, Packed)> {
+        let Data { grains, pillar } = self.data.lock().clone();
+        let banks = [(Bank::Grains, grains), (Bank::Pillar, pillar)].into_iter();
+        banks.filter_map(|(bank, data)| Some((bank, data?)))
+    }
+
     pub fn grains(&self) -> Map {
         let packed = self.data.lock().grains.clone();
         packed.as_ref().map(Packed::unpack).unwrap_or_default()

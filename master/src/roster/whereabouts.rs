@@ -29,6 +29,11 @@ pub struct Movement {
 impl Master {
     /// It never blocks.
     pub fn whereabouts(&self, member: &Member) -> Whereabouts {
+        self.with_others(&member.id, self.whereabouts_here(member))
+    }
+
+    /// Leaves aside the other masters of a shared store.
+    pub fn whereabouts_here(&self, member: &Member) -> Whereabouts {
         if let Some(below) = self.whereabouts_below(&member.id) {
             return below;
         }

@@ -116,7 +116,8 @@ impl Master {
 
     /// Each connected minion, with its address as its own master sees it. It blocks.
     pub fn connected(&self) -> BTreeMap<MinionId, IpAddr> {
-        let mut connected = self.presence.connected(&self.roster);
+        let mut connected = BTreeMap::from_iter(self.connected_elsewhere());
+        connected.append(&mut self.presence.connected(&self.roster));
         connected.retain(|id, _| !self.tiers.below.read().is_only_syndic(id));
         let is_there =
             |id: &str| matches!(self.whereabouts_below(id), Some(Whereabouts::Connected { .. }));

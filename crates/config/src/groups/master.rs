@@ -40,6 +40,9 @@ settings! {
         events_for_3006: bool = false,
         /// Fires `salt/presence/present` and `salt/presence/change` every `loop_interval`.
         presence_events: bool = false,
+        /// A `postgresql://` URL. Masters with the same one work as one. Without it the store is a
+        /// SQLite file. `opts` does not show it.
+        store_url: Option<String> = (),
         /// Keeps jobs and their returns.
         job_cache: bool = true,
         /// For how long. With 0, age drops none.

@@ -1,13 +1,10 @@
-//! How values are kept in columns.
+//! How values are read from SQLite's columns.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-
-use digest::HashType;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
+use value::FromValue;
 use value::msgpack::{self, Strings};
-use value::{FromValue, Value};
 
-use crate::Bank;
+pub use crate::columns::{bank_name, digest, micros, pack, time};
 
 /// A msgpack column, read as a `T`.
 pub struct Unpacked<T>(pub T);
@@ -17,29 +14,5 @@ impl<T: FromValue> FromSql for Unpacked<T> {
         let value =
             msgpack::decode(column.as_blob()?, Strings::Strict).map_err(FromSqlError::other)?;
         T::from_value(value).map(Self).map_err(FromSqlError::other)
-    }
-}
-
-pub fn pack(value: impl Into<Value>) -> Vec<u8> {
-    msgpack::encode(&value.into())
-}
-
-pub fn micros(time: SystemTime) -> i64 {
-    let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
-    since.as_micros().try_into().unwrap_or(i64::MAX)
-}
-
-pub fn time(micros: i64) -> SystemTime {
-    UNIX_EPOCH + Duration::from_micros(micros.try_into().unwrap_or_default())
-}
-
-pub fn digest(secret: &str) -> String {
-    HashType::Sha256.hex(secret.as_bytes())
-}
-
-pub fn bank_name(bank: Bank) -> &'static str {
-    match bank {
-        Bank::Grains => "grains",
-        Bank::Pillar => "pillar",
     }
 }

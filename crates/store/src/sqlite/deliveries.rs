@@ -24,7 +24,7 @@ const INSERT: &str = "
     WHERE stage IN ('kept', 'away', 'expired', 'revoked', 'declined')";
 
 pub fn save(db: &Connection, publication: &Publication, now: SystemTime) -> Result<bool> {
-    let Publication { job, request, details, deliveries, kept_for } = publication;
+    let Publication { job, request, details, deliveries, kept_for, .. } = publication;
     if db.prepare_cached("SELECT 1 FROM publications WHERE request = ?")?.exists([request])? {
         return Ok(false);
     }

@@ -51,7 +51,7 @@ impl Sqlite {
         Ok(Self { path: path.into(), reader: reader.into(), writer: writer.into() })
     }
 
-    fn select<T>(
+    pub(crate) fn select<T>(
         &self,
         sql: &str,
         params: impl Params,
