@@ -31,11 +31,13 @@ from .short_lived import Container, create_token, listed
 REACTED, TICKS, USERS = ROOT / "reacted", ROOT / "ticks", ROOT / "users"
 CONFIG = f"""
 log_level: debug
+token_file: {ROOT}/token
 pillar_opts: True
 external_auth: {{file: {{^filename: {USERS}, ada: ['test.*']}}}}
 reactor: [{{'app/*': [salt://note.sls]}}]
 """
-SCHEDULE = f"""
+ROUTINES = f"""
+ephemeral_minions: {{'ci-*': 1, two: 10}}
 schedule:
   tick:
     function: salt.cmd
@@ -106,10 +108,12 @@ def log_in(master: Master) -> None:
 
 
 def use_token(master: Master) -> None:
-    """The token that `log_in` left allows `test.*` and no more."""
+    """Without the master's own key, `salt` has only the token of `log_in`, which allows `test.*`."""
+    key = master.root / "var/cache/salt/master/.root_key"
+    hidden = key.rename(ROOT / "key")
     equal(master.ask("one", "test.ping"), {"one": True})
     check(master.salt("one", "grains.get", "id", code=None).code, "the token's rules hold")
-    Path("/root/.salt_token").unlink()
+    hidden.rename(key)
 
 
 def check_password_is_unseen(master: Master) -> None:
@@ -127,6 +131,10 @@ def share_keys(fleet: Fleet, east: Master, west: Master) -> tuple[Minion, Minion
     await_keys(fleet, west, "minions_pre", "one", "two")
     west.salt_key("-y", "-A")
     await_keys(fleet, east, "minions", "one", "two")
+    # While they were pending they have tried each master in turn.
+    for minion in (one, two):
+        minion.daemon.stop()
+        minion.daemon.start()
     await_seats(fleet, east, east=["one"], west=["two"])
 
     step("a join token of one master is good at the other, and only as often as it allows")
@@ -135,8 +143,8 @@ def share_keys(fleet: Fleet, east: Master, west: Master) -> tuple[Minion, Minion
     Container(fleet, "ci-1", west.ret_port).job("ci-1", token, "test.ping")
     Container(fleet, "ci-2", east.ret_port).refused("ci-2", token, "used")
     fleet.wait("its count is shared", lambda: listed(east, token)["used"] == 1)
-    await_keys(fleet, east, "minions", "ci-1", "one", "two")
-    (east.etc / "pki/master/minions/ci-1").unlink()
+
+    step("an ephemeral minion that has gone is removed everywhere; one at the other master is not")
     await_keys(fleet, west, "minions", "one", "two")
     return one, two
 
@@ -147,8 +155,8 @@ def share_jobs(fleet: Fleet, east: Master, west: Master, one: Minion, two: Minio
         master.wait_for(one, two)
         equal(master.ask("*", "grains.get", "role"), {"one": "one", "two": "two"})
         equal(master.salt_run("manage.present", "--out=txt").out.count("one"), 1)
-    west.ask("two", "grains.setval", "role", "db")
-    fleet.wait("east has the grain", lambda: east.salt("-G", "role:db", "test.ping", code=None).code == 0)
+    west.ask("two", "grains.setval", "rack", "r7")
+    fleet.wait("east has the grain", lambda: east.salt("-G", "rack:r7", "test.ping", code=None).code == 0)
     jid = start(east, "*", *work("both"))
     done = {"one": "done both", "two": "done both"}
     fleet.wait("west has the returns", lambda: west.runner("jobs.lookup_jid", jid) == done)
@@ -242,8 +250,8 @@ def several_masters(fleet: Fleet) -> None:
     """Two masters on PostgreSQL work as one, and one of them can be lost in mid-job."""
     Database(fleet)
     address = url(f"?sslmode=verify-full&sslrootcert={AUTHORITY}")
-    east = join(fleet, "east", shared("east", address) + CONFIG + SCHEDULE)
-    west = join(fleet, "west", shared("west", address) + CONFIG + SCHEDULE, like=east)
+    east = join(fleet, "east", shared("east", address) + CONFIG + ROUTINES)
+    west = join(fleet, "west", shared("west", address) + CONFIG + ROUTINES, like=east)
     one, two = share_keys(fleet, east, west)
     share_jobs(fleet, east, west, one, two)
     share_events(fleet, east, west, one)
@@ -261,14 +269,15 @@ def move_from_sqlite(fleet: Fleet) -> tuple[Master, Minion]:
     east.salt_key("-y", "-A")
     east.wait_for(one)
     one.call("mine.send", "role", "mine_function=grains.get", "role")
+    log_in(east)
+    threads = Path(f"/proc/{east.daemon.child.pid}/task").glob("*/comm")
+    check("postgres\n" not in map(Path.read_text, threads), "nothing runs for PostgreSQL")
     east.salt_run("store.import", code=1).says("store_url")
     one.daemon.stop()
     kept = start(east, "--deliver-within", "1h", "one", *work("kept"))
     questions = [("jobs.list_jobs", "search_function=[test.ping,cmd.run,mine.send]")]
     questions += [("cache.grains", "one"), ("cache.mine", "one"), ("jobs.lookup_jid", kept)]
     before = [east.runner(*question, quiet=True) for question in questions]
-    write(USERS, "ada:lovelace\n")
-    east.salt("-a", "file", "--username", "ada", "--password", "lovelace", "-T", "one", "test.ping", code=1)
     east.daemon.stop()
 
     step("one command moves it all, and a second run adds nothing")
@@ -279,14 +288,12 @@ def move_from_sqlite(fleet: Fleet) -> tuple[Master, Minion]:
     (east.root / "var/cache/salt/master/store.sqlite3").unlink()
     east.daemon.start()
     await_log(fleet, east, "The master is ready", times=2)
-    token = Path("/root/.salt_token").rename(ROOT / "token")
     after_the_move = [east.runner(*question, quiet=True) for question in questions]
     equal(after_the_move[1:], before[1:])
     check(before[0] and before[0].items() <= after_the_move[0].items(), "the history is whole")
     one.daemon.start()
     await_fate(fleet, east, kept, "returned")
     equal(lines(RAN), ["kept"])
-    token.rename("/root/.salt_token")
     use_token(east)
     return east, one
 

@@ -7,7 +7,8 @@ use config::Config;
 use value::Map;
 
 use crate::{
-    Bank, Change, Deliveries, Delivery, Job, MineEntry, Packed, Postgres, Result, Return, Sqlite, Token,
+    Bank, Change, Deliveries, Delivery, Job, MineEntry, Packed, Postgres, Result, Return, Sqlite,
+    Token,
 };
 
 const FILE: &str = "store.sqlite3";

@@ -27,11 +27,17 @@ pub struct Calls {
 
 /// `None` if the meeting is here. If its master goes, the next one is asked, and starts the meeting
 /// afresh as a master does that has restarted.
-pub async fn ask_first(master: &Master, minion: &str, jid: &Jid, message: &Map) -> Result<Option<Value>> {
+pub async fn ask_first(
+    master: &Master,
+    minion: &str,
+    jid: &Jid,
+    message: &Map,
+) -> Result<Option<Value>> {
     let Some(cluster) = &master.cluster else { return Ok(None) };
     let deadline = Instant::now() + PATIENCE;
     while let Some(elder) = cluster.elder() {
-        let mut answer = cluster.call(elder, map! { "minion" => minion, "jid" => jid, "ask" => message });
+        let mut answer =
+            cluster.call(elder, map! { "minion" => minion, "jid" => jid, "ask" => message });
         while cluster.elder() == Some(elder) {
             if let Ok(answer) = tokio::time::timeout(BEAT, &mut answer).await {
                 return read_answer(answer?).map(Some);
@@ -51,7 +57,8 @@ fn read_answer(mut answer: Map) -> Result<Value> {
 
 impl Cluster {
     fn call(&self, to: i64, mut call: Map) -> oneshot::Receiver<Map> {
-        let (number, (answered, answer)) = (self.calls.made.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        let (number, (answered, answer)) =
+            (self.calls.made.fetch_add(1, Ordering::Relaxed), oneshot::channel());
         let mut waiting = self.calls.waiting.lock();
         // Sweeping only when the table would grow keeps the cost for each call constant.
         if waiting.len() == waiting.capacity() {
@@ -72,7 +79,9 @@ pub fn take(node: &Node, call: Map) {
     }
     if call.contains_key("ask") {
         tokio::spawn(answer(node.clone(), call));
-    } else if let Some(caller) = number("number").and_then(|it| node.cluster.calls.waiting.lock().remove(&it)) {
+    } else if let Some(caller) =
+        number("number").and_then(|it| node.cluster.calls.waiting.lock().remove(&it))
+    {
         // One that has stopped waiting needs no answer.
         let _ = caller.send(call);
     }

@@ -15,7 +15,9 @@ pub async fn run(node: Node) -> Result<()> {
         let (reader, is_resuming) = (node.clone(), trouble.is_on);
         match trouble.note(node.work(move |_, _| read_page(&reader, is_resuming)).await) {
             Some(true) => {}
-            Some(false) => drop(tokio::time::timeout(BEAT, node.cluster.bells.messages.notified()).await),
+            Some(false) => {
+                drop(tokio::time::timeout(BEAT, node.cluster.bells.messages.notified()).await)
+            }
             None => tokio::time::sleep(BEAT).await,
         }
     }
@@ -41,7 +43,9 @@ fn act_on(node: &Node, message: Message) -> Result<()> {
     let master = &*node.master;
     match message {
         Message::Job(notice) => return jobs::take(master, &notice),
-        Message::Refreshed(id) => return master.roster.get(&id).map_or(Ok(()), |it| it.load_data(master)),
+        Message::Refreshed(id) => {
+            return master.roster.get(&id).map_or(Ok(()), |it| it.load_data(master));
+        }
         Message::Event { tag, data } => show(master, &Event { tag, data }),
         Message::Call(call) => calls::take(node, call),
     }

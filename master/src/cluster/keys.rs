@@ -22,7 +22,8 @@ pub async fn run(node: Node) -> Result<()> {
         while since.elapsed() < BEAT
             && !node.cluster.key_mirror.lock().has_local_changes()
             && tokio::time::timeout(GLANCE, node.cluster.bells.keys.notified()).await.is_err()
-        {}
+        {
+        }
     }
 }
 

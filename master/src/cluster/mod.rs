@@ -158,7 +158,9 @@ impl Trouble {
 
     fn note<T>(&mut self, outcome: Result<T>) -> Option<T> {
         match (&outcome, std::mem::replace(&mut self.is_on, outcome.is_err())) {
-            (Err(error), false) => tracing::error!("Cannot {}, and keeps trying: {error}", self.task),
+            (Err(error), false) => {
+                tracing::error!("Cannot {}, and keeps trying: {error}", self.task)
+            }
             (Ok(_), true) => tracing::warn!("Can {} again", self.task),
             _ => {}
         }
@@ -170,7 +172,9 @@ impl Master {
     /// Shows an event on the other masters' buses. They do not react to it. It never waits.
     pub fn relay(&self, event: &Event) {
         if let Some(cluster) = &self.cluster {
-            cluster.outbox.put(&Message::Event { tag: event.tag.clone(), data: event.data.clone() });
+            cluster
+                .outbox
+                .put(&Message::Event { tag: event.tag.clone(), data: event.data.clone() });
         }
     }
 
@@ -185,7 +189,9 @@ impl Master {
 
     /// Whether this is the one master that does `what` between `now` and `until`. It blocks.
     pub fn wins(&self, what: &str, now: Timestamp, until: Timestamp) -> Result<bool> {
-        self.cluster.as_ref().map_or(Ok(true), |it| Ok(it.database.claim(what, now.as_microsecond(), until.as_microsecond())?))
+        self.cluster.as_ref().map_or(Ok(true), |it| {
+            Ok(it.database.claim(what, now.as_microsecond(), until.as_microsecond())?)
+        })
     }
 
     /// The same, but in an outage it keeps asking for as long as the answer matters.

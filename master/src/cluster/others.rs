@@ -44,7 +44,8 @@ impl Seat {
     fn parse_all(listed: &Map) -> HashMap<MinionId, Self> {
         let parse = |(id, seat): (&Value, &Value)| {
             let [native, address, ..] = seat.as_list()? else { return None };
-            let seat = Self { native: native.is_truthy(), address: address.as_str()?.parse().ok()? };
+            let seat =
+                Self { native: native.is_truthy(), address: address.as_str()?.parse().ok()? };
             Some((id.to().ok()?, seat))
         };
         listed.iter().filter_map(parse).collect()
@@ -112,7 +113,13 @@ impl Cluster {
 
     /// The instance of the master that has run longest, unless that is this one.
     pub(super) fn elder(&self) -> Option<i64> {
-        self.others.read().masters.keys().next().copied().filter(|it| *it < self.database.instance())
+        self.others
+            .read()
+            .masters
+            .keys()
+            .next()
+            .copied()
+            .filter(|it| *it < self.database.instance())
     }
 }
 

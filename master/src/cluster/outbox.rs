@@ -104,7 +104,9 @@ pub async fn run(node: Node) -> Result<()> {
     loop {
         match trouble.note(node.work(post).await) {
             Some(true) => {}
-            Some(false) => drop(tokio::time::timeout(BEAT, node.cluster.outbox.filled.notified()).await),
+            Some(false) => {
+                drop(tokio::time::timeout(BEAT, node.cluster.outbox.filled.notified()).await)
+            }
             None => tokio::time::sleep(BEAT).await,
         }
     }
@@ -114,7 +116,8 @@ fn save_minion_data(master: &Master, outbox: &Outbox) -> Result<()> {
     let ids = std::mem::take(&mut *outbox.unsaved.lock());
     let mut changes = Vec::new();
     for member in ids.iter().filter_map(|id| master.roster.get(id)) {
-        let save = |(bank, data)| Change::SaveMinionData { minion: member.id.to_string(), bank, data };
+        let save =
+            |(bank, data)| Change::SaveMinionData { minion: member.id.to_string(), bank, data };
         changes.extend(member.banks().map(save));
     }
     master.store.apply(&changes).inspect_err(|_| outbox.unsaved.lock().extend(ids))?;

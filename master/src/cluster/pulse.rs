@@ -1,11 +1,13 @@
 //! Tells the others that this master lives and whom it serves, and reads the same of them.
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use api::{Result, bail};
 use config::Config;
 use digest::HashType;
+use proto::MinionId;
 use store::Postgres;
 use store::postgres::Pulse;
 use value::Map;
@@ -39,8 +41,9 @@ pub fn enrol(config: &Config, identity: &Identity, database: &Postgres) -> Resul
 
 pub async fn run(node: Node) -> Result<()> {
     let mut movements = node.master.presence.changes();
-    let (mut trouble, mut untidy) = (Trouble::with("reach the store"), Trouble::with("tidy the store"));
-    let mut tidied = Instant::now();
+    let (mut trouble, mut untidy) =
+        (Trouble::with("reach the store"), Trouble::with("tidy the store"));
+    let (mut tidied, mut twice_seated) = (Instant::now(), HashSet::new());
     loop {
         if trouble.note(node.work(beat).await).is_none() {
             node.cluster.others.write().lose_touch();
@@ -48,6 +51,7 @@ pub async fn run(node: Node) -> Result<()> {
         let is_settled = node.cluster.others.read().has_been_in_touch_for(TIDY_INTERVAL);
         if is_settled && tidied.elapsed() >= TIDY_INTERVAL {
             untidy.note(node.work(tidy).await);
+            twice_seated = warn_of_second_seats(&node.master, &twice_seated);
             tidied = Instant::now();
         }
         tokio::time::sleep(PAUSE).await;
@@ -81,4 +85,18 @@ fn tidy(master: &Master, cluster: &Cluster) -> Result<()> {
     cluster.others.write().forget_departures(|id| master.roster.get(id).is_some());
     master.is_first().then(|| cluster.database.tidy()).transpose()?;
     Ok(())
+}
+
+/// One that is on its way from a dead master has two seats for a moment, so it takes two looks.
+fn warn_of_second_seats(master: &Master, before: &HashSet<MinionId>) -> HashSet<MinionId> {
+    let mut members = master.roster.all();
+    members.retain(|it| it.lines.daemon().is_some() && master.is_native_elsewhere(&it.id));
+    let now: HashSet<_> = members.iter().map(|member| member.id.clone()).collect();
+    if let Some(id) = now.intersection(before).next() {
+        tracing::warn!(
+            "{id} is connected to two masters of one store, so its beacons count twice; \
+             give it 'master_type: failover'"
+        );
+    }
+    now
 }

@@ -158,18 +158,18 @@ async fn serve(
     tell_systemd("READY=1");
     loop {
         tokio::select! {
-            _ = terminate.recv() => break,
-            _ = interrupt.recv() => break,
-            Some(event) = written.recv() => {
- master.relay(&event);
- master.reactor.offer(event);
- }
-            // One with nothing to do may end. Without one that has failed, we would only seem well.
-            Some(ended) = tasks.join_next() => match ended {
-                Ok(ended) => ended?,
-                Err(error) => bail!("An internal error occurred: {error}"),
-            },
+                   _ = terminate.recv() => break,
+                   _ = interrupt.recv() => break,
+                   Some(event) = written.recv() => {
+        master.relay(&event);
+        master.reactor.offer(event);
         }
+                   // One with nothing to do may end. Without one that has failed, we would only seem well.
+                   Some(ended) = tasks.join_next() => match ended {
+                       Ok(ended) => ended?,
+                       Err(error) => bail!("An internal error occurred: {error}"),
+                   },
+               }
     }
     tracing::info!("The master is shutting down");
     tell_systemd("STOPPING=1");

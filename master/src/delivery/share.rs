@@ -46,7 +46,12 @@ impl Share {
 
     /// Those of `minions` that this master is to send the job to, or `None` if it is too late for
     /// any. It blocks.
-    pub fn receivers(&self, master: &Master, job: &Job, mut minions: Vec<String>) -> Result<Option<Vec<String>>> {
+    pub fn receivers(
+        &self,
+        master: &Master,
+        job: &Job,
+        mut minions: Vec<String>,
+    ) -> Result<Option<Vec<String>>> {
         if !self.kept.is_empty() {
             master.courier.new_deadline.notify_one();
         }
@@ -55,7 +60,9 @@ impl Share {
             return Ok(None);
         }
         // On Salt's wire, or not yet known to be native.
-        minions.retain(|id| [&self.sent, &self.kept, &self.away].iter().all(|it| !it.contains_key(id)));
+        minions.retain(|id| {
+            [&self.sent, &self.kept, &self.away].iter().all(|it| !it.contains_key(id))
+        });
         minions.extend(connected_here(master, &self.sent).map(|member| member.id.to_string()));
         minions.extend(self.claim_arrivals(master, job)?);
         Ok(Some(minions))
@@ -63,11 +70,18 @@ impl Share {
 
     /// A minion that has just come here may have asked for its jobs before this one was recorded.
     fn claim_arrivals(&self, master: &Master, job: &Job) -> Result<Vec<String>> {
-        let arrived: Vec<_> = connected_here(master, &self.kept).map(|it| it.id.to_string()).collect();
+        let arrived: Vec<_> =
+            connected_here(master, &self.kept).map(|it| it.id.to_string()).collect();
         let (jid, from, to) = (job.jid.to_string(), Stage::Kept, Stage::Sent);
-        let claim = |id: &String| Change::Advance { jid: jid.clone(), minion: id.clone(), from, to };
+        let claim =
+            |id: &String| Change::Advance { jid: jid.clone(), minion: id.clone(), from, to };
         let claimed = master.store.apply(&arrived.iter().map(claim).collect::<Vec<_>>())?;
-        Ok(arrived.into_iter().zip(claimed).filter(|(_, is_ours)| *is_ours).map(|it| it.0).collect())
+        Ok(arrived
+            .into_iter()
+            .zip(claimed)
+            .filter(|(_, is_ours)| *is_ours)
+            .map(|it| it.0)
+            .collect())
     }
 
     /// Only a minion can say that it never had a job, and it does so when it connects.
@@ -85,6 +99,7 @@ impl Share {
 fn connected_here(master: &Master, keys: &Map) -> impl Iterator<Item = std::sync::Arc<Member>> {
     keys.iter().filter_map(|(id, key)| {
         let member = master.roster.get(id.as_str()?)?;
-        (member.lines.daemon().is_some() && key.as_str() == Some(&key_digest(&member))).then_some(member)
+        (member.lines.daemon().is_some() && key.as_str() == Some(&key_digest(&member)))
+            .then_some(member)
     })
 }

@@ -167,7 +167,8 @@ impl<'a> KeyAdmin<'a> {
         if !self.config.keys.preserve_minion_cache {
             let erase: Vec<_> = revoked.iter().flat_map(|id| Change::forget_minion(id)).collect();
             let erased = store::open(self.config).and_then(|store| store.apply(&erase));
-            erased.context(|| "The keys have gone from this host, but the store does not know yet")?;
+            erased
+                .context(|| "The keys have gone from this host, but the store does not know yet")?;
         }
         Ok(())
     }

@@ -49,7 +49,12 @@ pub async fn serve(
     }
 }
 
-pub async fn serve_here(master: &Arc<Master>, minion: &str, jid: &Jid, message: Map) -> Result<Value> {
+pub async fn serve_here(
+    master: &Arc<Master>,
+    minion: &str,
+    jid: &Jid,
+    message: Map,
+) -> Result<Value> {
     let reply = match Message::parse(message) {
         Ok(message) => attend(master, minion, jid, message).await?,
         Err(error) => Reply::Refused(format!("the master cannot read the request: {error}")),

@@ -57,7 +57,13 @@ pub async fn save(
         details,
         deliveries: if is_unkept(request) { Vec::new() } else { plan.deliveries.clone() },
         kept_for: plan.kept_for,
-        notice: crate::cluster::notice(master, job, plan, (audience.pinned, is_unkept(request)), || super::announcement(job, audience)),
+        notice: crate::cluster::notice(
+            master,
+            job,
+            plan,
+            (audience.pinned, is_unkept(request)),
+            || super::announcement(job, audience),
+        ),
     };
     let saved = master.writer.apply([Change::SavePublication(publication.into())]).await;
     Ok(saved.context(|| "The job was not sent, as it cannot be recorded")? == [true])

@@ -88,7 +88,9 @@ fn parse_with_driver(base: &str, query: &str) -> Result<Config> {
 
 fn is_on_this_host(host: &Host) -> bool {
     match host {
-        Host::Tcp(name) => name == "localhost" || name.parse().is_ok_and(|it| IpAddr::is_loopback(&it)),
+        Host::Tcp(name) => {
+            name == "localhost" || name.parse().is_ok_and(|it| IpAddr::is_loopback(&it))
+        }
         Host::Unix(_) => true,
     }
 }
@@ -139,7 +141,10 @@ mod tests {
             "postgres://salt:hunter2@db/fleet?sslmode=prefer",
         ] {
             let error = Address::parse(url).err().expect(url).to_string();
-            assert!(error.starts_with("setting 'store_url': ") && !error.contains("hunter2"), "{error}");
+            assert!(
+                error.starts_with("setting 'store_url': ") && !error.contains("hunter2"),
+                "{error}"
+            );
         }
         let error = Address::parse("postgres://db/fleet?sslcert=x").err().unwrap();
         assert!(error.to_string().contains("sslcert"), "{error}");

@@ -61,9 +61,11 @@ pub fn select(db: &mut Session, which: Deliveries<'_>) -> Outcome<Vec<Delivery>>
             let sql = format!("{SELECT} WHERE stage = 'kept' AND deadline <= $1");
             db.select(&sql, &[&micros(deadline)], read)
         }
-        Deliveries::NextToExpire => {
-            db.select(&format!("{SELECT} WHERE stage = 'kept' ORDER BY deadline LIMIT 1"), &[], read)
-        }
+        Deliveries::NextToExpire => db.select(
+            &format!("{SELECT} WHERE stage = 'kept' ORDER BY deadline LIMIT 1"),
+            &[],
+            read,
+        ),
     }
 }
 

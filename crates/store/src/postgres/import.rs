@@ -50,14 +50,19 @@ impl Postgres {
         count.minion_data = self.copy_minion_data(&old)?;
         count.mine = self.copy_mine(&old)?;
         let tokens = old.select("SELECT digest, expires, record FROM tokens", [], whole)?;
-        count.tokens = self.copy(&tokens, |db, (digest, expires, record): &Triple<String, i64>| {
-            let sql = "INSERT INTO tokens VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-            db.run(sql, &[digest, expires, record])
-        })?;
+        count.tokens =
+            self.copy(&tokens, |db, (digest, expires, record): &Triple<String, i64>| {
+                let sql = "INSERT INTO tokens VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+                db.run(sql, &[digest, expires, record])
+            })?;
         Ok(count)
     }
 
-    fn copy<T>(&self, rows: &[T], mut copy: impl FnMut(&mut Session, &T) -> Outcome<bool>) -> Result<u64> {
+    fn copy<T>(
+        &self,
+        rows: &[T],
+        mut copy: impl FnMut(&mut Session, &T) -> Outcome<bool>,
+    ) -> Result<u64> {
         let mut copy_all = |db: &mut Session, rows: &[T]| -> Outcome<u64> {
             rows.iter().map(|row| copy(db, row).map(u64::from)).sum()
         };
@@ -90,7 +95,9 @@ fn copy_job(db: &mut Session, old: &Sqlite, jid: &str, saved: i64) -> Outcome<bo
     }
     let all = old.deliveries(Deliveries::OfJob(jid))?;
     let sql = "SELECT number, request, details FROM publications WHERE jid = ? ORDER BY number";
-    for (number, request, details) in old.select::<Triple<i64, Option<String>>>(sql, [jid], whole)? {
+    for (number, request, details) in
+        old.select::<Triple<i64, Option<String>>>(sql, [jid], whole)?
+    {
         let own: Vec<_> = all.iter().filter(|it| it.publication == number).cloned().collect();
         deliveries::save(db, jid, request.as_deref().map(digest).as_deref(), &details, &own)?;
     }
@@ -100,6 +107,7 @@ fn copy_job(db: &mut Session, old: &Sqlite, jid: &str, saved: i64) -> Outcome<bo
 fn copy_returns(db: &mut Session, old: &Sqlite, jid: &str) -> Outcome<u64> {
     let sql = "SELECT minion, saved, data FROM returns WHERE jid = ? ORDER BY rowid";
     let returns = old.select::<Triple<String, i64>>(sql, [jid], whole)?;
-    let copy = |(minion, saved, data): &Triple<String, i64>| save_return(db, jid, minion, *saved, data);
+    let copy =
+        |(minion, saved, data): &Triple<String, i64>| save_return(db, jid, minion, *saved, data);
     returns.iter().map(copy).map(|is_new| is_new.map(u64::from)).sum()
 }

@@ -18,7 +18,10 @@ const PAGE_BYTES: i64 = 16 << 20;
 pub enum Message {
     /// A publication's notice.
     Job(Map),
-    Event { tag: String, data: Map },
+    Event {
+        tag: String,
+        data: Map,
+    },
     /// This minion's grains or pillar have changed in the store.
     Refreshed(String),
     /// A question to one master, or its answer.

@@ -48,8 +48,10 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
-        let (address, (readers, writer, listener, bell)) = (Address::parse(url)?, Default::default());
-        let instance = micros(SystemTime::now()) << 10 | i64::from(getrandom::u32().unwrap_or(0) >> 22);
+        let (address, (readers, writer, listener, bell)) =
+            (Address::parse(url)?, Default::default());
+        let instance =
+            micros(SystemTime::now()) << 10 | i64::from(getrandom::u32().unwrap_or(0) >> 22);
         let store = Self { address, instance, readers, writer, listener, bell };
         if !store.read(schema::is_current)? {
             store.write(schema::migrate)?;
@@ -104,7 +106,8 @@ impl Postgres {
         let attempt = || {
             let mut slot = slot.ok_or_else(silence)?;
             let open = slot.take().filter(|session| !session.is_closed());
-            let mut session = open.map_or_else(|| Session::connect(&self.address, bell.cloned()), Ok)?;
+            let mut session =
+                open.map_or_else(|| Session::connect(&self.address, bell.cloned()), Ok)?;
             let outcome = work(&mut session)?;
             *slot = Some(session);
             Ok(outcome)

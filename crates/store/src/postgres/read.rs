@@ -56,7 +56,9 @@ impl Store for Postgres {
 
     fn returns(&self, jid: &str) -> Result<Vec<Return>> {
         let sql = "SELECT minion, data FROM returns WHERE jid = $1 ORDER BY number";
-        self.select(sql, &[&jid], |row| Ok(Return { minion: row.try_get(0)?, data: unpack(row, 1)? }))
+        self.select(sql, &[&jid], |row| {
+            Ok(Return { minion: row.try_get(0)?, data: unpack(row, 1)? })
+        })
     }
 
     fn return_of(&self, jid: &str, minion: &str) -> Result<Option<Map>> {
@@ -94,7 +96,8 @@ impl Store for Postgres {
     }
 
     fn minion_data_epoch(&self) -> Result<u64> {
-        self.read(|db| db.value("SELECT minion_data_epoch FROM counters", &[])).map(i64::unsigned_abs)
+        self.read(|db| db.value("SELECT minion_data_epoch FROM counters", &[]))
+            .map(i64::unsigned_abs)
     }
 
     fn mine(&self, function: &str) -> Result<Vec<MineEntry>> {

@@ -22,13 +22,17 @@ impl Postgres {
             Change::SaveReturn { jid, answer } => {
                 save_return(db, jid, &answer.minion, micros(now), &pack(&answer.data))
             }
-            Change::SaveMinionData { minion, bank, data } => self.save_data(db, minion, *bank, data),
+            Change::SaveMinionData { minion, bank, data } => {
+                self.save_data(db, minion, *bank, data)
+            }
             Change::ForgetMinionData { minion, bank } => db.run(
                 "WITH gone AS (DELETE FROM minion_data WHERE bank = $1 AND minion = $2 RETURNING 1)
                  UPDATE counters SET minion_data_epoch = minion_data_epoch + 1 FROM gone",
                 &[&bank_name(*bank), minion],
             ),
-            Change::SaveMine { minion, entries, replace } => save_mine(db, minion, entries, *replace),
+            Change::SaveMine { minion, entries, replace } => {
+                save_mine(db, minion, entries, *replace)
+            }
             Change::ForgetMine { minion, function } => forget_mine(db, minion, function.as_deref()),
             Change::SaveToken { secret, token } => db.run(
                 "INSERT INTO tokens VALUES ($1, $2, $3)
@@ -42,7 +46,12 @@ impl Postgres {
         }
     }
 
-    fn publish(&self, db: &mut Session, publication: &Publication, now: SystemTime) -> Outcome<bool> {
+    fn publish(
+        &self,
+        db: &mut Session,
+        publication: &Publication,
+        now: SystemTime,
+    ) -> Outcome<bool> {
         let Publication { job, request, details, deliveries, kept_for, notice } = publication;
         let request = request.as_deref().map(digest);
         if db.value("SELECT EXISTS (SELECT FROM publications WHERE request = $1)", &[&request])? {
@@ -58,7 +67,13 @@ impl Postgres {
         Ok(true)
     }
 
-    fn save_data(&self, db: &mut Session, minion: &str, bank: Bank, data: &Packed) -> Outcome<bool> {
+    fn save_data(
+        &self,
+        db: &mut Session,
+        minion: &str,
+        bank: Bank,
+        data: &Packed,
+    ) -> Outcome<bool> {
         let sql = "INSERT INTO minion_data VALUES ($1, $2, $3)
                    ON CONFLICT (bank, minion) DO UPDATE SET data = $3 WHERE minion_data.data != $3";
         let has_changed = db.run(sql, &[&bank_name(bank), &minion, &&*data.0])?;
@@ -78,7 +93,13 @@ pub fn save_job(db: &mut Session, job: &Job, saved: SystemTime) -> Outcome<bool>
 }
 
 /// A return ends its delivery, and counts towards its job's size.
-pub fn save_return(db: &mut Session, jid: &str, minion: &str, saved: i64, data: &[u8]) -> Outcome<bool> {
+pub fn save_return(
+    db: &mut Session,
+    jid: &str,
+    minion: &str,
+    saved: i64,
+    data: &[u8],
+) -> Outcome<bool> {
     let sql = "
         WITH kept AS (
             INSERT INTO returns SELECT jid, $2::text, $3, $4 FROM jobs WHERE jid = $1

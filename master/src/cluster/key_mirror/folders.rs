@@ -88,6 +88,7 @@ impl Folders {
     fn watch_and_list(&mut self, folder: &'static str) -> io::Result<Vec<String>> {
         let place = self.make(folder)?;
         let changes = AddWatchFlags::IN_CLOSE_WRITE
+            | AddWatchFlags::IN_CREATE
             | AddWatchFlags::IN_DELETE
             | AddWatchFlags::IN_MOVE
             | AddWatchFlags::IN_MOVE_SELF;
@@ -129,7 +130,9 @@ mod tests {
     #[test]
     fn a_row_can_name_no_file_outside_the_shared_folders() {
         assert_eq!(split("minions_pre/web1"), Some(("minions_pre", "web1")));
-        for path in ["master.pem", "minions/../master.pem", "../x", "/etc/x", "minions/", "minions/.x"] {
+        for path in
+            ["master.pem", "minions/../master.pem", "../x", "/etc/x", "minions/", "minions/.x"]
+        {
             assert_eq!(split(path), None, "{path}");
         }
     }

@@ -43,7 +43,7 @@ fn merge(here: Option<&str>, agreed: Option<&str>, there: Option<&str>, is_new: 
     match here {
         _ if here == there => Merge::Keep,
         _ if here == agreed => Merge::Take,
-        Some(_) if there != agreed || is_new => Merge::Yield,
+        Some(_) if there != agreed || (is_new && agreed.is_none()) => Merge::Yield,
         _ => Merge::Keep,
     }
 }
@@ -147,7 +147,11 @@ mod tests {
             // An old copy of the folders on a master that joins.
             (old, None, None, true, Merge::Yield),
         ] {
-            assert_eq!(merge(here, agreed, there, is_new), expected, "{here:?} {agreed:?} {there:?}");
+            assert_eq!(
+                merge(here, agreed, there, is_new),
+                expected,
+                "{here:?} {agreed:?} {there:?}"
+            );
         }
     }
 }
