@@ -88,7 +88,7 @@ def minion_of(fleet: Fleet, minion_id: str, *masters: Master) -> Minion:
 
 def await_keys(fleet: Fleet, master: Master, folder: str, *ids: str) -> None:
     def are_there() -> bool:
-        return master.salt_key("-L", "--out=json", quiet=True).json()[folder] == list(ids)
+        return master.keys()[folder] == list(ids)
 
     fleet.wait(f"{master.name} has {ids} in {folder}", are_there)
 
@@ -249,7 +249,9 @@ def check_schedule(master: Master) -> None:
 def several_masters(fleet: Fleet) -> None:
     """Two masters on PostgreSQL work as one, and one of them can be lost in mid-job."""
     Database(fleet)
-    address = url(f"?sslmode=verify-full&sslrootcert={AUTHORITY}")
+    write(ROOT / "password", f"{PASSWORD}\n")
+    query = f"sslmode=verify-full&sslrootcert={AUTHORITY}&password_file={ROOT}/password"
+    address = f"postgresql://salt@127.0.0.1:{PORT}/fleet?{query}"
     east = join(fleet, "east", shared("east", address) + CONFIG + ROUTINES)
     west = join(fleet, "west", shared("west", address) + CONFIG + ROUTINES, like=east)
     one, two = share_keys(fleet, east, west)

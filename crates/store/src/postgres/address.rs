@@ -25,11 +25,12 @@ pub struct Address {
     pub place: String,
 }
 
-/// The parameters about TLS, of which the driver knows only some.
+/// The parameters that the driver does not know, or reads otherwise.
 #[derive(Default)]
-struct TlsWishes {
-    is_wanted: Option<bool>,
+struct Wishes {
+    tls: Option<bool>,
     roots: Option<PathBuf>,
+    password_file: Option<PathBuf>,
 }
 
 impl Address {
@@ -40,11 +41,16 @@ impl Address {
         if !is_url || base.matches('@').count() > 1 || query.contains('@') {
             return Err(Error::Url(FORM.into()));
         }
-        let (wishes, rest) = take_tls_wishes(query)?;
+        let (wishes, rest) = take_wishes(query)?;
         let mut config = parse_with_driver(base, &rest)?;
+        if let Some(file) = &wishes.password_file {
+            let unreadable =
+                |error| Error::Url(format!("password_file {}: {error}", file.display()));
+            config.password(std::fs::read(file).map_err(unreadable)?.trim_ascii_end());
+        }
         let is_local = config.get_hosts().iter().all(is_on_this_host)
             && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
-        let uses_tls = wishes.is_wanted.unwrap_or(!is_local || wishes.roots.is_some());
+        let uses_tls = wishes.tls.unwrap_or(!is_local || wishes.roots.is_some());
         config.ssl_mode(if uses_tls { SslMode::Require } else { SslMode::Disable });
         config.connect_timeout(*config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT));
         config.keepalives_idle(config.get_keepalives_idle().min(KEEPALIVE));
@@ -56,18 +62,18 @@ impl Address {
     }
 }
 
-fn take_tls_wishes(query: &str) -> Result<(TlsWishes, String)> {
-    let (mut wishes, mut rest) = (TlsWishes::default(), Vec::new());
+fn take_wishes(query: &str) -> Result<(Wishes, String)> {
+    let (mut wishes, mut rest) = (Wishes::default(), Vec::new());
+    let path = |text: &str| PathBuf::from(&*percent_decode_str(text).decode_utf8_lossy());
     for parameter in query.split('&').filter(|it| !it.is_empty()) {
         match parameter.split_once('=') {
-            Some(("sslmode", "disable")) => wishes.is_wanted = Some(false),
-            Some(("sslmode", "require" | "verify-full")) => wishes.is_wanted = Some(true),
+            Some(("sslmode", "disable")) => wishes.tls = Some(false),
+            Some(("sslmode", "require" | "verify-full")) => wishes.tls = Some(true),
             Some(("sslmode", _)) => {
                 return Err(Error::Url("sslmode must be verify-full, require or disable".into()));
             }
-            Some(("sslrootcert", path)) => {
-                wishes.roots = Some(percent_decode_str(path).decode_utf8_lossy().as_ref().into());
-            }
+            Some(("sslrootcert", file)) => wishes.roots = Some(path(file)),
+            Some(("password_file", file)) => wishes.password_file = Some(path(file)),
             _ => rest.push(parameter),
         }
     }

@@ -83,6 +83,8 @@ impl KeyMirror {
             self.folders.want_survey();
             there = database.key_files(0)?;
         }
+        // For all at once, or a sign-in could find a key that is moving in neither folder.
+        let _alone = (!there.changed.is_empty()).then(|| self.keys.lock()).transpose()?;
         there.changed.iter().try_for_each(|file| self.take(file))?;
         self.agreed.reach(there.identity, there.version);
         Ok(())
@@ -91,7 +93,6 @@ impl KeyMirror {
     fn take(&mut self, KeyFile { path, contents }: &KeyFile) -> Result<()> {
         // A later release may share more.
         let Some((folder, id)) = folders::split(path) else { return Ok(()) };
-        let _alone = self.keys.lock()?;
         let (here, there) = (fingerprint(&self.folders.read(path)?), fingerprint(contents));
         let is_new = self.agreed.version() == 0;
         let choice = merge(here.as_deref(), self.agreed.get(path), there.as_deref(), is_new);
@@ -111,6 +112,9 @@ impl KeyMirror {
     /// If another master has changed one of the files meanwhile, all wait for the next exchange.
     fn push(&mut self, database: &Postgres) -> Result<()> {
         let mut files = Vec::new();
+        let alone = (!self.suspects.is_empty()).then(|| self.keys.lock()).transpose()?;
+        // Now no key is half-way from one folder to another.
+        self.folders.collect(&mut self.suspects);
         for path in &self.suspects {
             match self.folders.read(path) {
                 Ok(contents) if fingerprint(&contents).as_deref() == self.agreed.get(path) => {}
@@ -119,6 +123,7 @@ impl KeyMirror {
                 Err(error) => tracing::error!("A key file is not shared: {error}"),
             }
         }
+        drop(alone);
         if files.is_empty() || database.put_key_files(&files, self.agreed.version())? {
             files.iter().for_each(|file| self.agreed.set(&file.path, fingerprint(&file.contents)));
             self.suspects.clear();
