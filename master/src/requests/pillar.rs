@@ -106,6 +106,7 @@ async fn remember(master: &Master, member: &Arc<Member>, data: Vec<Fact>) {
     };
     if let Err(error) = master.writer.apply(data.iter().map(save).collect::<Vec<_>>()).await {
         tracing::error!("Cannot keep the grains and pillar of {id}: {error}");
+        master.save_data_later(id);
     }
     data.into_iter().for_each(|fact| member.set_data(fact.bank, fact.whole));
     if master.config.master.minion_data_cache_events {
