@@ -13,7 +13,7 @@ import signal
 import time
 from pathlib import Path
 
-from .contract import Masterless, changed, download, service, unpack
+from .contract import Masterless, changed
 from .harness import (
     ENVIRONMENT,
     ROOT,
@@ -28,6 +28,7 @@ from .harness import (
     step,
     write,
 )
+from .services import download, program, unpack
 
 EXAMPLE = TOOLS.parents[1] / "examples/follow-tag"
 PROGRAMS = Path("/opt/docker")
@@ -75,16 +76,16 @@ def wait_for_log(fleet: Fleet, container: str, *lines: str) -> None:
 
 def start_engine(fleet: Fleet) -> None:
     unpack(fleet.downloads, PROGRAMS)
-    for name, program in (
+    for name, path in (
         ("docker", PROGRAMS / "usr/bin/docker"),
-        ("docker-compose", service("docker-compose")),
+        ("docker-compose", program("docker-compose")),
     ):
         Path("/usr/local/bin", name).unlink(missing_ok=True)
-        Path("/usr/local/bin", name).symlink_to(program)
+        Path("/usr/local/bin", name).symlink_to(path)
     shutil.rmtree("/root/.docker", ignore_errors=True)
     plugins = Path("/root/.docker/cli-plugins")
     plugins.mkdir(parents=True)
-    (plugins / "docker-compose").symlink_to(service("docker-compose"))
+    (plugins / "docker-compose").symlink_to(program("docker-compose"))
     write(SHARED / "registry.yml", REGISTRY_CONFIG)
     write(SHARED / "accounts", ACCOUNTS)
     command = [TOOLS / "systemd-host", "--share", SHARED, "bash", "-c", BOOT]

@@ -2,32 +2,8 @@
 
 import textwrap
 from collections.abc import Callable
-from pathlib import Path
 
 from .harness import ENVIRONMENT, ROOT, Fleet, by_id, check, equal, run, write
-
-SERVICES = Path("/opt/sylvite-test-services/bin")  # where tests/tools/services installs
-
-
-def service(program: str) -> Path:
-    path = SERVICES / program
-    check(path.exists(), f"{path} is there: tests/run installs it with tests/tools/services")
-    return path
-
-
-def unpack(downloads: Path, folder: Path) -> None:
-    """Unpacks Debian's packages without installing them, which is quicker and starts nothing."""
-    folder.mkdir(parents=True)
-    script = 'for package in "$1"/*.deb; do dpkg-deb --extract "$package" "$2" & done; wait'
-    run("bash", "-c", script, "unpack", downloads, folder)
-
-
-def download(packages: str) -> str:
-    return f"""
-apt-get update --quiet
-apt-get install --quiet --yes --download-only --reinstall --no-install-recommends \\
-  -o Dir::Cache::archives="$1" -o APT::Sandbox::User=root {packages}
-"""
 
 
 def changed(states: dict[str, dict]) -> list[str]:

@@ -10,8 +10,9 @@ import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from .contract import Masterless, changed, download, service, unpack
+from .contract import Masterless, changed
 from .harness import ROOT, TOOLS, Fleet, Process, by_id, check, equal, run, scenario, step, write
+from .services import download, program, unpack
 
 EXAMPLE = TOOLS.parents[1] / "examples/microservice"
 CLUSTER = ROOT / "cluster"
@@ -87,11 +88,11 @@ def spawn(fleet: Fleet, name: str, *command: object) -> None:
 
 def start_cluster(fleet: Fleet) -> None:
     Path("/usr/local/bin/kubectl").unlink(missing_ok=True)
-    Path("/usr/local/bin/kubectl").symlink_to(service("kubectl"))
+    Path("/usr/local/bin/kubectl").symlink_to(program("kubectl"))
     write(KUBECONFIG, CLIENT)
     write(CLUSTER / "tokens", "sesame,admin,1,system:masters\n")
     run("openssl", "genrsa", "-out", CLUSTER / "accounts.key", "2048")
-    spawn(fleet, "etcd", service("etcd"), f"--data-dir={CLUSTER}/etcd")
+    spawn(fleet, "etcd", program("etcd"), f"--data-dir={CLUSTER}/etcd")
     options = {
         "etcd-servers": "http://127.0.0.1:2379",
         "bind-address": "127.0.0.1",
@@ -105,7 +106,7 @@ def start_cluster(fleet: Fleet) -> None:
         "service-cluster-ip-range": "10.96.0.0/24",
     }
     flags = [f"--{name}={value}" for name, value in options.items()]
-    spawn(fleet, "kube-apiserver", service("kube-apiserver"), *flags)
+    spawn(fleet, "kube-apiserver", program("kube-apiserver"), *flags)
     fleet.wait("the API server is ready", lambda: kubectl("get", "--raw=/readyz", code=None) == "ok")
     fleet.wait("it has made its own Service", lambda: kubectl("get", "services", code=None))
 

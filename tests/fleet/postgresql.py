@@ -10,7 +10,7 @@ DOWNLOAD = r"""
 apt-get update --quiet
 server=$(apt-cache depends postgresql | grep -om1 'postgresql-[0-9]\+')
 apt-get install --quiet --yes --download-only --reinstall --no-install-recommends \
-  -o Dir::Cache::archives="$1" -o APT::Sandbox::User=root "$server" openssl
+  -o Dir::Cache::archives="$1" -o APT::Sandbox::User=root "$server" "${server/-/-client-}" openssl
 """
 PASSWORD = "c0rrect-h0rse"
 PORT = 15432

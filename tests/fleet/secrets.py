@@ -120,7 +120,7 @@ def age(team: str) -> tuple[str, str]:
 
 
 def sops(team: str, text: str, *flags: str, kind: str = "yaml") -> str:
-    command = (program("go-sops", "sops"), "encrypt", "--age", age(team)[0], *flags)
+    command = (program("sops"), "encrypt", "--age", age(team)[0], *flags)
     types = ("--input-type", kind, "--output-type", kind, "/dev/stdin")
     return run(*command, *types, input=text, stdin=None, quiet=True).out
 
@@ -285,7 +285,7 @@ lines: |
 @scenario("salt-call")
 def sops_files(fleet: Fleet) -> None:
     """What the real sops encrypts, in each of its ways, is read as the real sops reads it."""
-    root, tool = ROOT / "solo", program("go-sops", "sops")
+    root, tool = ROOT / "solo", program("sops")
     write(root / "minion", f"id: solo\nfile_client: local\next_pillar: [sops: {root}/data]")
     env = ENVIRONMENT | {"SOPS_AGE_KEY": age("a")[1]}
     write(
@@ -316,7 +316,7 @@ def kubernetes(fleet: Fleet, vault: Vault) -> Path:
     KEYS.mkdir()
     run("openssl", "genrsa", "-out", KEYS / "accounts.key", "2048", quiet=True)
     write(KEYS / "users.csv", "admin-token,admin,admin,system:masters")
-    serve(fleet, "etcd", 2379, program("etcd", "etcd"), "--data-dir", KEYS / "etcd")
+    serve(fleet, "etcd", 2379, program("etcd"), "--data-dir", KEYS / "etcd")
     flags = f"""
         --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --cert-dir={KEYS}
         --advertise-address=192.0.2.1 --endpoint-reconciler-type=none
@@ -324,7 +324,7 @@ def kubernetes(fleet: Fleet, vault: Vault) -> Path:
         --service-account-key-file={KEYS}/accounts.key --service-cluster-ip-range=10.0.0.0/24
         --service-account-signing-key-file={KEYS}/accounts.key
     """
-    serve(fleet, "apiserver", 6443, program("kubernetes-server", "kube-apiserver"), *flags.split())
+    serve(fleet, "apiserver", 6443, program("kube-apiserver"), *flags.split())
     server, trust = (
         "https://127.0.0.1:6443",
         ssl.create_default_context(cafile=KEYS / "apiserver.crt"),

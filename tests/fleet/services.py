@@ -6,9 +6,25 @@ from pathlib import Path
 from .harness import ENVIRONMENT, ROOT, TOOLS, Fleet, Process, run
 
 
-def program(package: str, name: str) -> Path:
+def program(name: str) -> Path:
     """A program from conda-forge, which `tests/run` has installed."""
-    return Path(run(TOOLS / "services", package, quiet=True).out.strip()) / name
+    return Path(run(TOOLS / "services", quiet=True).out.strip()) / name
+
+
+def download(packages: str) -> str:
+    """A scenario's script for Debian's packages. Reinstalled, since this machine may have them."""
+    return f"""
+apt-get update --quiet
+apt-get install --quiet --yes --download-only --reinstall --no-install-recommends \\
+  -o Dir::Cache::archives="$1" -o APT::Sandbox::User=root {packages}
+"""
+
+
+def unpack(downloads: Path, folder: Path) -> None:
+    """Unpacks Debian's packages without installing them, which is quicker and starts nothing."""
+    folder.mkdir(parents=True)
+    script = 'for package in "$1"/*.deb; do dpkg-deb --extract "$package" "$2" & done; wait'
+    run("bash", "-c", script, "unpack", downloads, folder)
 
 
 def serve(fleet: Fleet, name: str, port: int, *command: object) -> Process:
@@ -31,7 +47,7 @@ class Vault:
     URL = "http://127.0.0.1:8200"
 
     def __init__(self, fleet: Fleet) -> None:
-        self.program = program("vault", "vault")
+        self.program = program("vault")
         flags = ("-dev", "-dev-root-token-id=root-token", "-dev-no-store-token")
         self.daemon = serve(fleet, "vault", 8200, self.program, "server", *flags)
         fleet.wait("Vault is ready", lambda: self("secrets", "list", code=None).count("secret/"))

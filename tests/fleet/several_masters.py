@@ -46,7 +46,11 @@ schedule:
     seconds: 3
     run_on_start: False
 """
+SECRET, GIVEN = "between-us", ROOT / "given"
+SECRET_PILLAR = f"ext_pillar: [cmd_json: cat {ROOT}/secret.json]\n"
 STATES = {
+    "given.sls": f"{GIVEN}: {{file.managed: [contents_pillar: given]}}",
+    "give.sls": "give: {salt.state: [tgt: two, sls: given, pillar: {given: {{ pillar.word }}}]}",
     "note.sls": f"note: {{local.cmd.run: [tgt: two, arg: ['echo {{{{ tag }}}} >> {REACTED}']]}}",
     # `one` ends only after `two` has, so its return cannot be what releases `two`.
     "meet.sls": by_minion(
@@ -174,6 +178,15 @@ def share_jobs(fleet: Fleet, east: Master, west: Master, one: Minion, two: Minio
     equal(list(by_id(met["two"])), ["waited", "second"])
 
 
+def share_a_secret(database: Database, east: Master) -> None:
+    step("a secret in a job reaches the other master's minion whole, and the database sealed")
+    east.salt_run("state.orchestrate", "give")
+    equal(lines(GIVEN), [SECRET])
+    dump = run(database.bin / "pg_dump", url(), quiet=True).out
+    check(b"state.sls".hex() in dump, "the job is there")
+    check(SECRET not in dump and SECRET.encode().hex() not in dump, "its secret is not")
+
+
 def share_events(fleet: Fleet, east: Master, west: Master, one: Minion) -> None:
     step("an event shows once on each bus, and is reacted to once")
     watchers = [master.spawn("salt-run", "state.event") for master in (east, west)]
@@ -248,14 +261,16 @@ def check_schedule(master: Master) -> None:
 @scenario("salt-key", "salt-call", "salt-run", download=postgresql.DOWNLOAD)
 def several_masters(fleet: Fleet) -> None:
     """Two masters on PostgreSQL work as one, and one of them can be lost in mid-job."""
-    Database(fleet)
+    database = Database(fleet)
+    write(ROOT / "secret.json", json.dumps({"word": SECRET}))
     write(ROOT / "password", f"{PASSWORD}\n")
     query = f"sslmode=verify-full&sslrootcert={AUTHORITY}&password_file={ROOT}/password"
     address = f"postgresql://salt@127.0.0.1:{PORT}/fleet?{query}"
-    east = join(fleet, "east", shared("east", address) + CONFIG + ROUTINES)
+    east = join(fleet, "east", shared("east", address) + CONFIG + ROUTINES + SECRET_PILLAR)
     west = join(fleet, "west", shared("west", address) + CONFIG + ROUTINES, like=east)
     one, two = share_keys(fleet, east, west)
     share_jobs(fleet, east, west, one, two)
+    share_a_secret(database, east)
     share_events(fleet, east, west, one)
     serve_salts_minion(fleet, east, west)
     lose_a_master(fleet, east, west)

@@ -158,6 +158,15 @@ def ssh_jobs(fleet: Fleet) -> None:
     equal([it for it in left if any(s in it.read_bytes() for s in (b"-of-web1", b"tree-"))], [])
     equal(list(COPY.glob("run-*")), [])
 
+    step("a secret reaches its command, and neither the output nor the history")
+    write(controller.etc / "master.d/secret.conf", "ext_pillar: [cmd_yaml: cat /run/secret.yaml]")
+    write(Path("/run/secret.yaml"), "word: between-us")
+    tell = "tell: {cmd.run: [name: 'echo {{ pillar.word }} | tee /run/told']}"
+    write(controller.root / "states/tell.sls", tell)
+    controller.ssh("web1", "state.apply", "tell").says("echo ********** |")
+    equal(lines(Path("/run/told")), ["between-us"])
+    run("grep", "--recursive", "--files-with-matches", "between-us", controller.root, COPY, code=1)
+
     step("a tree's own module runs, and --wipe removes the copy")
     write(controller.root / "states/_modules/own.py", "def double(n):\n    return 2 * n\n")
     equal(controller.ask("--wipe", "web1", "own.double", "21"), {"web1": 42})

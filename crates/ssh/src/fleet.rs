@@ -109,7 +109,7 @@ impl Fleet for Hosts {
             deploys_key: self.deploys_key,
         };
         published.insert("arg", &order.arg[..]);
-        let history = History::begin(&self.config, &self.master, &jid, published);
+        let history = History::begin(&self.config, &self.master, &jid, &published);
         work_through(self.rota(order, &hosts), &hosts, &visit, &jid, &mut |progress| {
             if let Progress::Answered(answer) = &progress {
                 history.note(answer);

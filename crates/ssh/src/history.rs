@@ -17,7 +17,8 @@ pub struct History<'a> {
 
 impl<'a> History<'a> {
     /// `load` is the job, with its `fun` and `arg`.
-    pub fn begin(config: &Config, bus: &'a dyn Fleet, jid: &str, load: Map) -> Self {
+    pub fn begin(config: &Config, bus: &'a dyn Fleet, jid: &str, load: &Map) -> Self {
+        let load = mask::current().map(load);
         let open = || -> Result<_> {
             let store = store::open(config)?;
             let job = store::Job { jid: jid.into(), load: load.clone(), ..store::Job::default() };
@@ -35,7 +36,7 @@ impl<'a> History<'a> {
     pub fn note(&self, answer: &Answer) {
         let (jid, minion) = (&self.jid, &answer.minion);
         let mut data = map! {
-            "return" => &answer.value,
+            "return" => mask::current().value(&answer.value),
             "retcode" => &answer.retcode,
             "success" => answer.code() == 0,
         };

@@ -76,6 +76,7 @@ impl Server<'_> {
         let request = PillarRequest { saltenv, pillarenv, ..PillarRequest::default() };
         let mut pillar = cx.compile_pillar(&request)?;
         self.lay_over(&mut pillar, &field(question, "overrides")?);
+        cx.job().wrap_pillar(&mut pillar);
         Ok(pillar.into())
     }
 

@@ -128,6 +128,7 @@ impl Visit<'_> {
             "settings" => settings,
             "published" => &self.published,
             "arg" => &self.order.arg[..],
+            "secrets" => &mask::known().within(&self.order.arg[..].into()),
             "custom_modules" => &self.custom_modules[..],
             "wipe" => !host.keeps_copy || self.copying == Copying::Throwaway,
         }

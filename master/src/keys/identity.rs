@@ -6,8 +6,11 @@ use api::{Context, Result};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use config::Config;
-use proto::crypto::{PrivateKey, PublicKey, SigAlgo};
+use digest::HashType;
+use proto::crypto::{PrivateKey, PublicKey, SealKey, SigAlgo};
 use proto::keyfile;
+
+const SEAL_KEY_BYTES: usize = 56;
 
 pub struct Identity {
     pub key: PrivateKey,
@@ -22,6 +25,13 @@ impl Identity {
         let key = keyfile::load_or_create(&common.pki_dir, pair_name(config), common.keysize)?;
         let signatures = config.keys.master_sign_pubkey.then(|| signatures(config, key.public()));
         Ok(Self { signatures: signatures.transpose()?, key })
+    }
+
+    /// A key that masters with the same pair arrive at, and nobody else.
+    pub fn shared_key(&self) -> Result<SealKey> {
+        let mut bytes = HashType::Sha512.hmac(self.key.to_pem()?.as_bytes(), b"between masters");
+        bytes.truncate(SEAL_KEY_BYTES);
+        Ok(SealKey::from_text(BASE64.encode(bytes))?)
     }
 
     pub fn signature(&self, algorithm: SigAlgo) -> Option<&str> {

@@ -13,7 +13,7 @@ use api::{Context, Result};
 pub use audience::limits_above;
 pub use broadcast::Broadcast;
 use proto::message::{DELIVER_WITHIN, FROM_ABOVE, Job, Publish, PublishReply, SECRETS};
-pub use secrets::is_masked;
+pub use secrets::{expect_back, is_masked};
 use value::{Map, Value, lookup, map};
 
 use self::audience::{Audience, vet};
@@ -106,7 +106,7 @@ async fn try_publish(
     };
     tracing::info!("User {} Published command {} with jid {}", sender.name(), job.fun, job.jid);
     let announcement = announcement(&secrets::masked(&job), &audience);
-    secrets::expect_back(&job, &audience.members);
+    secrets::expect_back(&job, audience.members.iter().cloned());
     let Audience { minions, missing, pinned, tiers, .. } = audience;
     if pinned {
         (job.tgt, job.tgt_type) = (minions.as_slice().into(), "list".into());

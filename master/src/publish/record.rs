@@ -59,11 +59,11 @@ pub async fn save(
         kept_for: plan.kept_for,
         notice: crate::cluster::notice(
             master,
-            job,
+            (job, request),
             plan,
             (audience.pinned, is_unkept(request)),
             || super::announcement(job, audience),
-        ),
+        )?,
     };
     let saved = master.writer.apply([Change::SavePublication(publication.into())]).await;
     Ok(saved.context(|| "The job was not sent, as it cannot be recorded")? == [true])

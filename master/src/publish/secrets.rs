@@ -24,7 +24,7 @@ pub fn is_masked(job: &Job) -> bool {
 }
 
 /// Salt's minions will repeat them in their returns.
-pub fn expect_back(job: &Job, members: &[Arc<Member>]) {
+pub fn expect_back(job: &Job, members: impl Iterator<Item = Arc<Member>>) {
     let Some(secrets) = job.extra.get(SECRETS).and_then(|listed| listed.to().ok()) else { return };
-    members.iter().filter(|it| !it.is_native()).for_each(|it| it.secrets.lock().extend(&secrets));
+    members.filter(|it| !it.is_native()).for_each(|it| it.secrets.lock().extend(&secrets));
 }

@@ -76,14 +76,16 @@ impl Agent {
             services.pillar = Arc::new(RemotePillar(self.line.clone()));
             services.registry = minionless::registry(services.registry.clone());
         });
+        cx.job().note_secrets(&self.field("secrets").to().unwrap_or_default());
         let called = catch_unwind(AssertUnwindSafe(|| self.call(&cx)));
         let called = called.unwrap_or_else(|_| Err(Error::new("The job met a bug in Sylvite")));
-        let mut result = called.unwrap_or_else(|error| {
+        let result = called.unwrap_or_else(|error| {
             let is_missing = error.kind() == ErrorKind::NotAvailable;
             let retcode = if is_missing { NO_SUCH_FUNCTION } else { 1 };
             map! { "error" => error.to_string(), "retcode" => retcode }
         });
         self.tidy(&cx);
+        let mut result = mask::current().map(&result);
         result.insert("ask", wire::RESULT);
         self.line.tell(result)
     }

@@ -95,6 +95,8 @@ impl PillarSource for RemotePillar {
             "pillarenv" => pillarenv,
             "overrides" => &request.overrides,
         });
-        Ok(answer?.to()?)
+        let mut pillar = answer?.to()?;
+        cx.job().unwrap_pillar(&mut pillar);
+        Ok(pillar)
     }
 }
