@@ -213,7 +213,7 @@ def secrets(fleet: Fleet) -> None:
 
     step("no file of our daemons has one")
     check(any("/prog/a1/" in line for line in lines(events.log)), "the events were heard")
-    run("grep", "--recursive", "--files-with-matches", MARK, master.root, a1.root, code=1)
+    run("grep", "--recursive", "--text", MARK, master.root, a1.root, code=1)
 
 
 @scenario("salt-run", "salt-call")

@@ -213,7 +213,7 @@ def serve_salts_minion(fleet: Fleet, east: Master, west: Master) -> None:
     fleet.binaries = Binaries(ours.master, Path(run(TOOLS / "reference-salt").out.strip()))
     old = fleet.minion("old", west)
     fleet.binaries = ours
-    await_keys(fleet, east, "minions_pre", "old")
+    await_keys(fleet, east, "minions_pre", "ci-2", "old")
     east.salt_key("-y", "-a", "old")
     east.wait_for(old)
     old.daemon.kill()

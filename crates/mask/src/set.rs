@@ -50,8 +50,10 @@ impl Secrets {
     }
 
     pub fn mask(&self) -> Mask {
-        let spellings = BTreeSet::from_iter(self.0.iter().flat_map(|piece| spellings(piece)));
-        Mask::new(finder(&Vec::from_iter(spellings)))
+        let once = BTreeSet::from_iter(self.0.iter().flat_map(|piece| spellings(piece)));
+        // A command that quotes a secret is itself quoted in a log or a comment.
+        let twice = BTreeSet::from_iter(once.iter().flat_map(|piece| spellings(piece)));
+        Mask::new(finder(&Vec::from_iter(twice)))
     }
 }
 
@@ -112,6 +114,14 @@ mod tests {
     use value::{list, map};
 
     use super::*;
+
+    #[test]
+    fn a_secret_is_found_in_a_quoted_command() {
+        let mut secrets = Secrets::default();
+        secrets.add(&"it's secret".into());
+        let logged = format!("{:?}", Value::from(r#"echo 'it'"'"'s secret'"#));
+        assert_eq!(secrets.mask().text(&logged), r"'echo \'**********\''");
+    }
 
     #[test]
     fn a_receiver_is_told_only_the_secrets_that_it_was_sent() {

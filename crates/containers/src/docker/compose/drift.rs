@@ -10,7 +10,8 @@ use crate::docker::container::Container;
 
 /// Each service that is not as the files say, with what will become of it.
 pub fn pending(cx: &Probe, project: &Project, containers: &[Container]) -> Result<Map> {
-    let (services, hashes, mut pending) = (project.services(), project.hashes(cx)?, Map::new());
+    let (services, hashes) = (project.services(), project.hashes(cx, containers)?);
+    let mut pending = Map::new();
     for (name, service) in &services {
         let own: Vec<_> = containers.iter().filter(|it| *name == label(it, "service")).collect();
         let image = project.engine.image(&image_of(project, name, service))?.unwrap_or_default();

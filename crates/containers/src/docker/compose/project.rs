@@ -131,10 +131,25 @@ impl Project {
     /// Each service's hash, as Compose would put it in a label of a container made now.
     ///
     /// `config --hash` does not read an `env_file` as `up` does, so it is given the finished model.
-    pub fn hashes(&self, cx: &Probe) -> Result<Map> {
+    pub fn hashes(&self, cx: &Probe, containers: &[Container]) -> Result<Map> {
+        let mut model = self.model.clone();
+        let services = model.as_map_mut().and_then(|it| it.get_mut("services")?.as_map_mut());
+        for (_, service) in services.into_iter().flat_map(Map::iter_mut) {
+            service.as_map_mut().into_iter().for_each(|it| name_containers(it, containers));
+        }
         let command = self.program.clone().args(["--file=-", "config", "--hash=*"]);
-        let output = command.stdin(json::dump(&self.model)).query(cx)?.check()?.text();
+        let output = command.stdin(json::dump(&model)).query(cx)?.check()?.text();
         Ok(output.lines().filter_map(|line| line.split_once(' ')).collect())
+    }
+}
+
+/// Where a service shares another's namespace, `up` hashes the id of that one's first container.
+fn name_containers(service: &mut Map, containers: &[Container]) {
+    for setting in ["network_mode", "ipc", "pid"] {
+        let other = service.get_str(setting).and_then(|it| it.strip_prefix("service:"));
+        if let Some(first) = containers.iter().find(|it| Some(label(it, "service")) == other) {
+            service.insert(setting, format!("container:{}", first.id()));
+        }
     }
 }
 
