@@ -9,14 +9,18 @@ use proto::event::Guests;
 
 use super::Principal;
 
+/// Jobs of which the ledger knows something that the history does not.
 const REMEMBERED_JOBS: usize = 50_000;
+/// The others are here only so that nobody takes their ids before they are on record.
+const REMEMBERED_PLAIN_JOBS: usize = 5_000;
 
 #[derive(Default)]
 pub struct Ledger(Mutex<Pages>);
 
 struct Pages {
     entries: HashMap<Jid, Entry>,
-    oldest_first: VecDeque<Jid>,
+    /// The entries with something to tell, and the plain ones. In each the oldest comes first.
+    queues: [VecDeque<Jid>; 2],
     /// Every job with a later id is in here.
     horizon: Timestamp,
 }
@@ -34,17 +38,21 @@ struct Entry {
 
 impl Default for Pages {
     fn default() -> Self {
-        Self { entries: HashMap::new(), oldest_first: VecDeque::new(), horizon: Timestamp::now() }
+        Self { entries: HashMap::new(), queues: Default::default(), horizon: Timestamp::now() }
     }
 }
 
 impl Pages {
     fn put(&mut self, jid: &Jid, entry: Entry) {
-        if self.entries.insert(jid.clone(), entry).is_none() {
-            self.oldest_first.push_back(jid.clone());
+        let kind = usize::from(entry.is_plain());
+        match self.entries.insert(jid.clone(), entry).map(|old| usize::from(old.is_plain())) {
+            Some(old_kind) if old_kind == kind => return,
+            Some(old_kind) => self.queues[old_kind].retain(|other| other != jid),
+            None => {}
         }
-        if self.oldest_first.len() > REMEMBERED_JOBS
-            && let Some(oldest) = self.oldest_first.pop_front()
+        self.queues[kind].push_back(jid.clone());
+        if self.queues[kind].len() > [REMEMBERED_JOBS, REMEMBERED_PLAIN_JOBS][kind]
+            && let Some(oldest) = self.queues[kind].pop_front()
         {
             self.entries.remove(&oldest);
             let time = oldest.time().map(|time| time.min(Timestamp::now()));
@@ -57,6 +65,10 @@ impl Entry {
     fn of(sender: &Principal, unkept: bool, is_claimed: bool) -> Self {
         let origin = (!sender.is_unrestricted()).then(|| sender.origin().into());
         Self { origin, reader: sender.reader(), unkept, is_claimed }
+    }
+
+    fn is_plain(&self) -> bool {
+        self.origin.is_none() && self.reader.is_none() && !self.unkept
     }
 
     fn is_from(&self, sender: &Principal) -> bool {
@@ -112,5 +124,23 @@ impl Guests for Ledger {
         entry
             .reader
             .filter(|_| kind == "job" || (matches!(kind, "run" | "wheel") && !entry.is_claimed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_jobs_do_not_crowd_out_the_others() {
+        let entry = |unkept| Entry { origin: None, reader: None, unkept, is_claimed: false };
+        let (mut pages, unkept) = (Pages::default(), Jid::new("unkept").unwrap());
+        pages.put(&unkept, entry(false));
+        pages.put(&unkept, entry(true));
+        for number in 0..2 * REMEMBERED_PLAIN_JOBS {
+            pages.put(&Jid::new(&number.to_string()).unwrap(), entry(false));
+        }
+        assert_eq!(pages.entries.len(), REMEMBERED_PLAIN_JOBS + 1);
+        assert!(pages.entries[&unkept].unkept);
     }
 }

@@ -154,22 +154,23 @@ async fn serve(
     tasks.spawn(crate::delivery::watch_deadlines(master.clone()));
     tasks.spawn(timetable::run(master.clone()));
     tasks.spawn(upkeep::ping_after_rotations(master.clone()));
+    sys::memory::shed();
     tracing::info!("The master is ready");
     tell_systemd("READY=1");
     loop {
         tokio::select! {
-                   _ = terminate.recv() => break,
-                   _ = interrupt.recv() => break,
-                   Some(event) = written.recv() => {
-        master.relay(&event);
-        master.reactor.offer(event);
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+            Some(event) = written.recv() => {
+                master.relay(&event);
+                master.reactor.offer(event);
+            }
+            // One with nothing to do may end. Without one that has failed, we would only seem well.
+            Some(ended) = tasks.join_next() => match ended {
+                Ok(ended) => ended?,
+                Err(error) => bail!("An internal error occurred: {error}"),
+            },
         }
-                   // One with nothing to do may end. Without one that has failed, we would only seem well.
-                   Some(ended) = tasks.join_next() => match ended {
-                       Ok(ended) => ended?,
-                       Err(error) => bail!("An internal error occurred: {error}"),
-                   },
-               }
     }
     tracing::info!("The master is shutting down");
     tell_systemd("STOPPING=1");
