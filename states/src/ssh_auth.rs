@@ -2,6 +2,7 @@
 
 use api::{Args, Module, Outcome, Plan, Probe, Result, State, bail};
 use host::account::User;
+use host::source::Source;
 use host::ssh::{self, AuthorizedKeys, Key, Standing};
 use value::{Map, OneOrMany, map};
 
@@ -38,6 +39,11 @@ impl Keys {
         } else {
             ssh::keys_in(cx, &self.source, cx.saltenv(), &self.options)
         }
+    }
+
+    fn source_is_missing(&self, cx: &Probe) -> Result<bool> {
+        let fetch = || Source::parse(&self.source, cx.saltenv())?.fetch(cx, Default::default());
+        Ok(self.source.starts_with("salt://") && fetch()?.is_none())
     }
 
     /// What `text` leaves out comes from the other arguments.
@@ -123,7 +129,12 @@ struct Absent {
 
 impl State for Absent {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
-        let (Keys { user, source, .. }, mut keys) = (&self.keys, self.keys.given(cx)?);
+        let Keys { user, source, .. } = &self.keys;
+        if self.keys.source_is_missing(cx)? {
+            tracing::warn!("No key of {user} is removed: {source} does not exist");
+            return Ok(Plan::satisfied(""));
+        }
+        let mut keys = self.keys.given(cx)?;
         let (title, held) =
             (self.keys.title(&keys), User::by_name(user).map_or(Ok(None), |_| self.keys.held(cx))?);
         keys.retain(|key| standing(&held, key) != Standing::Add);

@@ -13,11 +13,10 @@ use crate::origin::Origin;
 use crate::{High, Problems, keywords};
 
 /// Salt's modules in which `watch` does more than `require`.
-#[rustfmt::skip]
-const WATCHING_MODULES: &[&str] = &[
-    "cmd", "docker_compose", "docker_container", "docker_image", "event", "module", "mount", "pkg",
-    "service", "test",
-];
+const WATCHING_MODULES: &[&str] =
+    &["cmd", "docker_compose", "event", "module", "mount", "pkg", "service", "test"];
+/// Those in which it does only on a host with Docker, since Salt loads them nowhere else.
+const WATCHING_WITH_DOCKER: &[&str] = &["docker_container", "docker_image"];
 /// How many keys a chunk usually has besides its arguments.
 const OWN_KEYS: usize = 5;
 
@@ -90,8 +89,10 @@ impl Chunk {
 
 /// Whether states of this module react to a change that they watch.
 pub fn can_watch(cx: &Probe, module: &str) -> bool {
-    let handler = || cx.registry().lookup(cx, Kind::State, &format!("{module}.mod_watch"));
-    WATCHING_MODULES.contains(&module) || matches!(handler(), Lookup::Found(_))
+    let has = |kind, name: &str| matches!(cx.registry().lookup(cx, kind, name), Lookup::Found(_));
+    WATCHING_MODULES.contains(&module)
+        || (WATCHING_WITH_DOCKER.contains(&module) && has(Kind::Module, "docker.exists"))
+        || has(Kind::State, &format!("{module}.mod_watch"))
 }
 
 /// Opens `names`, and gives the chunks in the order of their declarations.

@@ -79,7 +79,7 @@ impl KnownHosts {
         self.file.save(
             cx,
             &lines.map(|line| line + self.file.file.line_end()).collect::<String>(),
-            Mode(0o644),
+            Mode(0o600),
         )
     }
 }
