@@ -166,7 +166,7 @@ impl Flags {
 }
 
 fn run(invocation: Invocation) -> Result<ExitCode> {
-    sys::memory::grow_in_big_steps();
+    sys::memory::expect_one_job();
     let flags: Flags = invocation.parse()?;
     let config = flags.common.load(&invocation, Role::Minion, flags.settings()?)?;
     check_settings(&config)?;

@@ -1,6 +1,7 @@
 //! Python's `re`, on `fancy-regex`.
 
-use std::sync::OnceLock;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use fancy_regex::{RegexBuilder, RegexInput};
 
@@ -9,6 +10,7 @@ use crate::{Flags, Match, Template};
 
 /// Enough for a look-around at every position of a large file, and still only seconds of work.
 const BACKTRACK_LIMIT: usize = 50_000_000;
+const RECALLED_PATTERNS: usize = 16;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -28,7 +30,7 @@ type Engine = fancy_regex::Regex;
 pub struct Regex {
     source: String,
     translation: Translation,
-    engine: Engine,
+    engine: Arc<Engine>,
     /// Variants that are compiled when first needed.
     to_end: OnceLock<Result<Engine>>,
     not_empty: OnceLock<Result<Engine>>,
@@ -42,6 +44,20 @@ fn compile(source: &str, pattern: &str, not_empty: bool) -> Result<Engine> {
     built.map_err(|error| Error::Syntax { pattern: source.into(), problem: error.to_string() })
 }
 
+/// A loop in a tree uses one pattern many times, and compiling costs far more than matching.
+fn compile_or_recall(source: &str, pattern: &str) -> Result<Arc<Engine>> {
+    static RECENT: Mutex<VecDeque<(String, Arc<Engine>)>> = Mutex::new(VecDeque::new());
+    let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, engine)) = recent().iter().find(|(known, _)| known == pattern) {
+        return Ok(engine.clone());
+    }
+    let engine = Arc::new(compile(source, pattern, false)?);
+    let mut recent = recent();
+    recent.push_front((pattern.into(), engine.clone()));
+    recent.truncate(RECALLED_PATTERNS);
+    Ok(engine)
+}
+
 impl Regex {
     pub fn new(pattern: &str) -> Result<Self> {
         Self::with_flags(pattern, Flags::NONE)
@@ -50,7 +66,7 @@ impl Regex {
     pub fn with_flags(pattern: &str, flags: Flags) -> Result<Self> {
         let translation = translate(pattern, flags)
             .map_err(|problem| Error::Syntax { pattern: pattern.into(), problem })?;
-        let engine = compile(pattern, &translation.pattern, false)?;
+        let engine = compile_or_recall(pattern, &translation.pattern)?;
         Ok(Self {
             source: pattern.into(),
             translation,

@@ -1,26 +1,29 @@
-//! A daemon gives back the memory that it needed only to start, and a job takes its own in big steps.
+//! A daemon gives back the memory that it needed only to start, and a job spends little on its own.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-/// For a process that does one job and ends. A large tree otherwise spends a third of its time in
-/// page faults, and in growing and trimming the heap. Children inherit none of this.
-pub fn grow_in_big_steps() {
+static ENDS_WITH_ITS_JOB: AtomicBool = AtomicBool::new(false);
+
+/// For a process that does one job and ends. Its heap grows in big steps and is never trimmed, and
+/// [`discard`] frees nothing. Children inherit none of this.
+pub fn expect_one_job() {
+    ENDS_WITH_ITS_JOB.store(true, Ordering::Relaxed);
     #[cfg(target_env = "gnu")]
-    // SAFETY: these tune the allocator and advise the kernel, and none changes what memory holds.
+    // SAFETY: these only tune the allocator.
     unsafe {
-        const STEP: c_int = 64 << 20;
-        const HUGE_PAGE: usize = 2 << 20;
+        const STEP: c_int = 16 << 20;
         libc::mallopt(libc::M_TOP_PAD, STEP);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * STEP);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, STEP / 2);
-        // A small job stays below this, and so never waits for a huge page to be cleared.
-        let first = (libc::sbrk(0) as usize + HUGE_PAGE / 2).next_multiple_of(HUGE_PAGE);
-        // More than the heap has left, so it takes its first step.
-        libc::free(std::hint::black_box(libc::malloc(HUGE_PAGE / 2)));
-        if let Some(length) = (libc::sbrk(0) as usize).checked_sub(first) {
-            libc::madvise(first as *mut c_void, length, libc::MADV_HUGEPAGE);
-        }
+        libc::mallopt(libc::M_TRIM_THRESHOLD, c_int::MAX);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, STEP);
+    }
+}
+
+/// Drops plain data that a job is done with as it ends, unless the process's end will free it.
+pub fn discard<T>(data: T) {
+    if ENDS_WITH_ITS_JOB.load(Ordering::Relaxed) {
+        std::mem::forget(data);
     }
 }
 
@@ -66,7 +69,6 @@ mod tests {
     #[test]
     fn code_constants_and_relocated_data_outlast_it() {
         static WORDS: [&str; 2] = ["kept", "whole"];
-        super::grow_in_big_steps();
         let heap = vec![7_u8; 1 << 16];
         super::shed();
         assert_eq!(std::hint::black_box(&WORDS).join(" "), "kept whole");

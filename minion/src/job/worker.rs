@@ -45,7 +45,7 @@ impl Grains for Snapshot {
 
 /// Carries out an order. `services` are this host's own, to which the master's are added.
 pub fn work(order: Order, services: Services) -> Result<()> {
-    sys::memory::grow_in_big_steps();
+    sys::memory::expect_one_job();
     let Order { config, grains, pillar, secrets, credentials, task } = order;
     mask::Noted::default().add(&secrets);
     let mut services = restricted(services, &config);

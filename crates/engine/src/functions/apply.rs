@@ -215,7 +215,9 @@ fn apply_cached(
     if let Err(error) = kept {
         tracing::error!("{error}");
     }
-    Ok(session.run(&graph, Run::whole))
+    let results = session.run(&graph, Run::whole);
+    session.discard(graph);
+    Ok(results)
 }
 
 fn cache_path(cx: &Ctx, cache: &Cache) -> Result<PathBuf> {

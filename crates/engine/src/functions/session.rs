@@ -61,6 +61,7 @@ pub type Stopping<T> = Result<T, Stop>;
 pub struct Session {
     pub cx: Ctx,
     pub problems: Problems,
+    is_outermost: bool,
     options: Options,
     reporter: Option<Reporter>,
     witness: Option<Witness>,
@@ -151,6 +152,7 @@ impl Session {
         Ok(Self {
             cx,
             problems: Problems::default(),
+            is_outermost: !caller.scope.reveal_pillar,
             reporter: None,
             witness: None,
             options,
@@ -226,7 +228,16 @@ impl Session {
                 .for_each(|it| drop(it.low.insert("__orchestration_jid__", jid)));
         }
         self.direct(&mut graph)?;
+        self.discard(high);
         Ok(graph)
+    }
+
+    /// Freeing a large tree takes a tenth of its run. A job has one outermost session, but templates
+    /// and states may start any number.
+    pub fn discard<T>(&self, data: T) {
+        if self.is_outermost {
+            sys::memory::discard(data);
+        }
     }
 
     /// Puts the run in the hands of its orchestration's director, if it has one.

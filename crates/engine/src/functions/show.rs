@@ -67,7 +67,12 @@ fn show_highstate(cx: &Ctx, #[flatten] showing: Showing) -> Result<Value> {
 /// The states of the highstate, in the order that they would run.
 #[function("state.show_lowstate", open)]
 fn show_lowstate(cx: &Ctx, #[flatten] showing: Showing) -> Result<Value> {
-    showing.show(cx, |session| Ok(highstate_graph(session)?.to_value()))
+    showing.show(cx, |session| {
+        let graph = highstate_graph(session)?;
+        let shown = graph.to_value();
+        session.discard(graph);
+        Ok(shown)
+    })
 }
 
 /// The SLS names of the highstate, in the order that they would start.

@@ -1,14 +1,22 @@
 //! A state's outcome with the engine's bookkeeping, and the result map made of both.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use api::Outcome;
-use jiff::ZonedDateTime;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
 use value::{Map, Value};
 
 use crate::{Chunk, Summary};
 
 const MASK: &str = "**********";
+
+/// To find the zone's name, which is not needed here, `TimeZone::system` lists the whole database.
+static LOCAL_ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
+    let rules = std::fs::read("/etc/localtime").ok().filter(|_| std::env::var_os("TZ").is_none());
+    rules.and_then(|it| TimeZone::tzif("Local", &it).ok()).unwrap_or_else(TimeZone::system)
+});
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
@@ -32,7 +40,8 @@ pub struct Report {
 
 impl Report {
     pub fn unrun(chunk: &Chunk, outcome: Outcome) -> Self {
-        let (name, started) = (chunk.name().clone(), ZonedDateTime::now());
+        let (name, started) =
+            (chunk.name().clone(), Timestamp::now().to_zoned_datetime(LOCAL_ZONE.clone()));
         Self { outcome, name, reach: Reach::Skipped, started, duration: Duration::ZERO, calls: 1 }
     }
 
