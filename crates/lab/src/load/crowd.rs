@@ -25,6 +25,7 @@ pub struct Crowd {
     pub settings: Config,
     pub grains: Map,
     pub newcomers: Semaphore,
+    doorway: Semaphore,
     /// The last broadcast whose signature was checked. The same bytes need no second check.
     pub verified: Mutex<Arc<[u8]>>,
     connected: AtomicUsize,
@@ -46,6 +47,7 @@ impl Crowd {
             settings: Config::defaults(Role::Minion),
             grains: facts::common_grains(),
             newcomers: Semaphore::new(FIRST_SIGN_INS),
+            doorway: Semaphore::new(1),
             verified: Mutex::default(),
             connected: AtomicUsize::default(),
             failed_sign_ins: AtomicUsize::default(),
@@ -53,6 +55,13 @@ impl Crowd {
             last_error: Mutex::default(),
             fault: OnceLock::new(),
         }
+    }
+
+    /// Real minions sign on hosts of their own. Here thousands of signatures would queue up before
+    /// the answers of those that are back, so each waits until the runtime has looked at the sockets.
+    pub async fn await_turn_to_sign(&self) {
+        let _alone = self.doorway.acquire().await;
+        tokio::task::yield_now().await;
     }
 
     pub fn arrive(&self, id: &MinionId) -> Presence<'_> {

@@ -82,6 +82,7 @@ impl Minion {
     }
 
     async fn try_sign_in<L: Link>(&self, is_first: bool, patience: Duration) -> Result<L> {
+        self.crowd.await_turn_to_sign().await;
         let mut link = L::open(self, is_first, patience).await?;
         if is_first {
             self.fetch_pillar(&mut link).await?;
