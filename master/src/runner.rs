@@ -4,8 +4,9 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use api::{Args, Context, Kind, Result, bail};
+use mask::Secrets;
 use proto::Jid;
-use proto::message::{pack, unpack};
+use proto::message::{SECRETS, pack, unpack};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -37,6 +38,7 @@ pub struct Call {
     fun: String,
     args: Args,
     user: String,
+    secrets: Secrets,
     _place: OwnedSemaphorePermit,
 }
 
@@ -46,7 +48,13 @@ impl Call {
         let Ok(place) = master.runners.admitted.clone().try_acquire_owned() else {
             bail!("{fun} was not run: {RUNNING_OR_WAITING} runners are waiting already");
         };
-        Ok(Self { jid: master.clock.next(), kind, fun, args, user: user.into(), _place: place })
+        let (jid, user, secrets) = (master.clock.next(), user.into(), Secrets::default());
+        Ok(Self { jid, kind, fun, args, user, secrets, _place: place })
+    }
+
+    /// Has it mask those of `secrets` that are in its arguments.
+    pub fn hiding(self, secrets: &Secrets) -> Self {
+        Self { secrets: secrets.within(&self.args.to_wire().into()), ..self }
     }
 
     /// What the tags of its events start with.
@@ -89,6 +97,7 @@ impl Call {
             "arg" => self.args.to_wire(),
             "jid" => &self.jid,
             "user" => &self.user,
+            SECRETS => &self.secrets,
         };
         let mut command = Command::from(master.wiring.runner_command());
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();

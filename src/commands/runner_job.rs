@@ -1,6 +1,6 @@
 //! The process in which the master daemon runs a runner or a wheel function.
 //!
-//! It reads `{kind, fun, arg, jid, user}` as msgpack on standard input, and writes the data of the
+//! It reads `{kind, fun, arg, jid, user, secrets}` as msgpack on standard input, and writes the data of the
 //! job's `ret` event as msgpack on standard output.
 
 use std::io::{Read, Write};
@@ -32,6 +32,7 @@ fn run(invocation: Invocation) -> Result<ExitCode> {
     let role = if on_minion { Role::Minion } else { Role::Master };
     let config = flags.common.load(&invocation, role, Map::new())?;
     let job = job::new(request.get_str("jid"), request.get_str("user").unwrap_or("UNKNOWN"))?;
+    job.note_secrets(&Value::from(request.get(proto::message::SECRETS)).to()?);
     let kind = if request.get_str("kind") == Some("wheel") { Kind::Wheel } else { Kind::Runner };
     let args = Args::from_wire(request.get("arg").and_then(Value::as_list).unwrap_or_default());
     let mut replies = sys::process::take_stdout()?;

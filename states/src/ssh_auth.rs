@@ -81,6 +81,9 @@ struct Present {
 
 impl State for Present {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
+        if self.keys.source_is_missing(cx)? {
+            bail!("Failed to add the ssh key. Source file {} is missing", self.keys.source);
+        }
         let (Keys { user, source, .. }, keys, held) =
             (&self.keys, self.keys.given(cx)?, self.keys.held(cx)?);
         if !keys.iter().all(Key::is_valid) {

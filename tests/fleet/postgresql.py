@@ -5,13 +5,10 @@ import signal
 from pathlib import Path
 
 from .harness import ROOT, Fleet, Process, run, write
+from .services import download
 
-DOWNLOAD = r"""
-apt-get update --quiet
-server=$(apt-cache depends postgresql | grep -om1 'postgresql-[0-9]\+')
-apt-get install --quiet --yes --download-only --reinstall --no-install-recommends \
-  -o Dir::Cache::archives="$1" -o APT::Sandbox::User=root "$server" "${server/-/-client-}" openssl
-"""
+VERSION = r"$(apt-cache depends postgresql | grep -oPm1 'postgresql-\K[0-9]+')"
+DOWNLOAD = download(f"postgresql-{VERSION} postgresql-client-{VERSION} openssl")
 PASSWORD = "c0rrect-h0rse"
 PORT = 15432
 HOME = ROOT / "postgresql"

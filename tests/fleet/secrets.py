@@ -62,6 +62,16 @@ STATES = {
             - contents: {{ salt['vault.read_secret']('kv/team-a/old', 'kv1') }}
     """,
     "given.sls": "/srv/out/given: {file.managed: [contents: {{ pillar.given }}]}",
+    "react.sls": """
+        {% set token = salt['sdb.get']('sdb://store/secret/deploy/token') %}
+        run: {runner.salt.cmd: [arg: [file.write, /srv/out/by-runner, {{ token }}]]}
+        job: {local.file.write: [tgt: a1, arg: [/srv/out/by-job, {{ token }}]]}
+    """,
+    "peer.sls": """
+        {% do salt['publish.publish']('a1', 'file.write', ['/srv/out/by-peer', pillar.a.kv1]) %}
+        {% do salt['publish.runner']('salt.cmd', ['file.write', '/srv/out/by-run', pillar.a.kv1]) %}
+        done: test.nop
+    """,
     "orchestrate.sls": """
         pass-it-on:
           salt.state:
@@ -73,6 +83,9 @@ STATES = {
 CONFIG = f"""
     log_level_logfile: trace
     state_events: True
+    reactor: [{{app/deploy: [salt://react.sls]}}]
+    peer: {{a1: [file.write]}}
+    peer_run: {{a1: [salt.cmd]}}
     store: {{driver: vault}}
     vault:
       server: {{url: '{Vault.URL}'}}
@@ -203,6 +216,12 @@ def secrets(fleet: Fleet) -> None:
     equal(lines(Path("/srv/out/asked")), [SECRETS["kv1"]])
     clean(master.salt_run("state.orchestrate", "orchestrate"))
     equal(lines(Path("/srv/out/given")), [f"deploy-{MARK}"])
+    a1.call("event.send", "app/deploy")
+    clean(master.salt("a1", "state.apply", "peer"))
+    passed_on = dict.fromkeys(("runner", "job"), f"deploy-{MARK}")
+    for way, secret in (passed_on | dict.fromkeys(("peer", "run"), SECRETS["kv1"])).items():
+        fleet.wait(f"it arrives by {way}", lambda way=way: lines(Path(f"/srv/out/by-{way}")))
+        equal(lines(Path(f"/srv/out/by-{way}")), [secret])
     for words in (f"jobs.lookup_jid {jid}", f"jobs.report {jid}", "jobs.list_jobs", "cache.pillar"):
         clean(master.salt_run(*words.split(), code=None))
     clean(master.salt_run("pillar.show_pillar", "a1")).says("kv2")

@@ -6,12 +6,9 @@ import subprocess
 import time
 from pathlib import Path
 
-# Reinstalled, since this machine may have the packages already.
-DOWNLOAD = """
-apt-get update --quiet
-apt-get install --quiet --yes --download-only --reinstall --no-install-recommends \
-  -o Dir::Cache::archives="$1" -o APT::Sandbox::User=root openssh-server sudo
-"""
+from .services import download
+
+DOWNLOAD = download("openssh-server sudo")
 PORT = 2222
 HOME = Path("/run/test-sshd")
 KEY = HOME / "login-key"

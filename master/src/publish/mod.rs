@@ -13,7 +13,7 @@ use api::{Context, Result};
 pub use audience::limits_above;
 pub use broadcast::Broadcast;
 use proto::message::{DELIVER_WITHIN, FROM_ABOVE, Job, Publish, PublishReply, SECRETS};
-pub use secrets::{expect_back, is_masked};
+pub use secrets::{expect_back, hiding, is_masked};
 use value::{Map, Value, lookup, map};
 
 use self::audience::{Audience, vet};

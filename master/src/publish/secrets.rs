@@ -4,9 +4,16 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use mask::Secrets;
-use proto::message::{Job, SECRETS};
+use proto::message::{Job, Publish, SECRETS};
 
 use crate::roster::Member;
+
+/// The request, with a list of those of `secrets` that are in its arguments.
+pub fn hiding(mut request: Publish, secrets: &Secrets) -> Publish {
+    let found = secrets.within(&request.arg[..].into());
+    request.kwargs.extend((!found.is_empty()).then_some((SECRETS, &found)));
+    request
+}
 
 /// The job as it may be stored and announced.
 pub fn masked(job: &Job) -> Cow<'_, Job> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use api::{Context, Ctx, Result, SaltUrl, Template, bail};
 use config::Config;
+use mask::Secrets;
 use proto::event::Event;
 use proto::message::PublishReply;
 use tokio::sync::mpsc;
@@ -18,7 +19,7 @@ use self::reaction::{Action, Reaction};
 use crate::access::Principal;
 use crate::master::Master;
 use crate::pool::Pool;
-use crate::publish::publish;
+use crate::publish::{hiding, publish};
 use crate::runner::Call;
 
 /// The user of the runners that it starts. Their events cause no reactions, which could loop.
@@ -92,8 +93,9 @@ pub async fn react(master: Arc<Master>, mut events: Queue) -> Result<()> {
         let tag = event.tag.clone();
         let planned = master.work(Pool::Control, move |master| plan(master, &event)).await;
         let report = |error: &_| tracing::error!("Cannot react to {tag}: {error}");
-        for Reaction { id, action } in planned.inspect_err(report).unwrap_or_default() {
-            if let Err(error) = start(&master, action).await {
+        let (reactions, secrets) = planned.inspect_err(report).unwrap_or_default();
+        for Reaction { id, action } in reactions {
+            if let Err(error) = start(&master, action, &secrets).await {
                 tracing::error!("The reaction '{id}' to {tag} failed: {error}");
             }
         }
@@ -101,8 +103,8 @@ pub async fn react(master: Arc<Master>, mut events: Queue) -> Result<()> {
     Ok(())
 }
 
-/// A file with a mistake is reported, and the others still count.
-fn plan(master: &Master, event: &Event) -> Result<Vec<Reaction>> {
+/// The reactions, and the secrets in them. A file with a mistake is reported, and the others count.
+fn plan(master: &Master, event: &Event) -> Result<(Vec<Reaction>, Secrets)> {
     let cx = master.wiring.master_context()?;
     let mut declared = Map::new();
     for source in master.reactor.files(&event.tag) {
@@ -114,14 +116,8 @@ fn plan(master: &Master, event: &Event) -> Result<Vec<Reaction>> {
             Err(error) => tracing::error!("Cannot render {source} for {}: {error}", event.tag),
         }
     }
-    let mut reactions = reaction::parse_all(declared)?;
-    for reaction in &mut reactions {
-        if let Action::Publish(job) = &mut reaction.action {
-            let secrets = cx.job().secrets_in(&job.arg[..].into());
-            job.kwargs.extend((!secrets.is_empty()).then_some((proto::message::SECRETS, &secrets)));
-        }
-    }
-    Ok(reactions)
+    let secrets = cx.job().secrets_in(&Value::from(&declared));
+    Ok((reaction::parse_all(declared)?, secrets))
 }
 
 fn locate(cx: &Ctx, source: &str) -> Result<Vec<PathBuf>> {
@@ -152,19 +148,21 @@ fn render(cx: &Ctx, source: &str, path: &Path, event: &Event) -> Result<Map> {
     document.value.to().context(|| path.display())
 }
 
-async fn start(master: &Arc<Master>, action: Action) -> Result<()> {
+async fn start(master: &Arc<Master>, action: Action, secrets: &Secrets) -> Result<()> {
     match action {
         Action::Call { kind, fun, args } => {
-            Call::admit(master, kind, fun, args, USER)?.start(master)
+            Call::admit(master, kind, fun, args, USER)?.hiding(secrets).start(master)
         }
-        Action::Publish(job) => match publish(master, Principal::internal(master, ORIGIN), *job)
-            .await
-        {
-            PublishReply::Published { .. } => {}
-            PublishReply::NoMatch { error: why } | PublishReply::Refused { message: why, .. } => {
-                bail!("{why}");
+        Action::Publish(job) => {
+            let sender = Principal::internal(master, ORIGIN);
+            match publish(master, sender, hiding(*job, secrets)).await {
+                PublishReply::Published { .. } => {}
+                PublishReply::NoMatch { error: why }
+                | PublishReply::Refused { message: why, .. } => {
+                    bail!("{why}");
+                }
             }
-        },
+        }
     }
     Ok(())
 }

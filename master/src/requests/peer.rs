@@ -36,7 +36,9 @@ pub async fn publish(
         bail!("{} is not a request to publish", request.command());
     };
     let (fun, arg) = typed_call(fun, arg, &no_parse);
-    let mut job = publish::plain(tgt, tgt_type.as_deref().unwrap_or("glob"), fun, arg);
+    let job = publish::plain(tgt, tgt_type.as_deref().unwrap_or("glob"), fun, arg);
+    // Only what we have given it. If it could name secrets, it could blot its job out of the history.
+    let mut job = publish::hiding(job, &member.secrets.lock());
     job.ret = ret.unwrap_or_default();
     let sender = Principal::of_peer(master, member).bound_by(master, limits);
     let patience = tmo.to().unwrap_or(USUAL_WAIT).min(LONGEST_WAIT);
@@ -154,7 +156,8 @@ pub async fn run(master: &Arc<Master>, member: &Member, fun: String, args: Args)
         return Ok(Map::new().into());
     }
     let sender = Principal::of_peer(master, member);
-    let mut record =
-        Call::admit(master, Kind::Runner, fun, args, sender.origin())?.run(master.clone()).await;
+    let call = Call::admit(master, Kind::Runner, fun, args, sender.origin())?;
+    let call = call.hiding(&member.secrets.lock());
+    let mut record = call.run(master.clone()).await;
     Ok(record.remove("return").unwrap_or_default())
 }

@@ -76,9 +76,9 @@ fn compile(master: &Master, caller: &Caller, request: Request) -> Result<Compile
     let secrets = cx.job().secrets_in(&Value::from(&pillar));
     data.extend(is_usual.then(|| Fact::new(Bank::Pillar, &pillar, &secrets)));
     lay_over(master, &mut pillar, &pillar_override);
-    match caller.opened.is_native() {
-        true => cx.job().wrap_pillar(&mut pillar),
-        false => member.secrets.lock().extend(&secrets),
+    member.secrets.lock().extend(&secrets);
+    if caller.opened.is_native() {
+        cx.job().wrap_pillar(&mut pillar);
     }
     Ok((caller.opened.pillar_reply(&pillar, &master.identity.key, &member.key)?, data))
 }

@@ -27,5 +27,7 @@ fn try_read(master: &Master, caller: &Caller, path: &str) -> Result<Value> {
         bail!("The master reads secrets for minions only under the vault_paths of its 'tenants'");
     }
     let cx = master.wiring.pillar_context(&caller.member.id, Map::new())?;
-    cx.call("vault.read_secret", Args::new().arg(path).with("default", ()))
+    let secret = cx.call("vault.read_secret", Args::new().arg(path).with("default", ()))?;
+    caller.member.secrets.lock().extend(&cx.job().secrets_in(&secret));
+    Ok(secret)
 }

@@ -40,7 +40,7 @@ pub struct Member {
     proof: OnceLock<Blob>,
     /// Where its last authenticated request came from.
     pub address: Mutex<Option<IpAddr>>,
-    /// Those that it has been given, if it does not mask them itself.
+    /// Those that it has been given. It may pass them to a peer, and Salt's minion reports them.
     pub secrets: Mutex<mask::Secrets>,
     pub pin: crate::requests::Pin,
     data: Mutex<Data>,
