@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 
 use crate::Value;
 
@@ -41,18 +42,39 @@ impl Number {
     }
 }
 
+/// Names of one length mostly differ in the middle, and looking there first saves a call.
+#[inline]
+pub fn same_text(left: &str, right: &str) -> bool {
+    let middle = |text: &str| text.as_bytes().get(text.len() / 2).copied();
+    left.len() == right.len() && middle(left) == middle(right) && left == right
+}
+
 impl PartialEq for Value {
     // Searching a map mostly compares text, and that much is worth inlining.
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Str(left), Self::Str(right)) => **left == **right,
+            (Self::Str(left), Self::Str(right)) => same_text(left, right),
             _ => self.equals_other_than_text(other),
         }
     }
 }
 
 impl Value {
+    /// Whether either can stand for the other, which is more than `==` says of `1` and `True`. It
+    /// does not look into maps, so those count only as clones of each other.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Map(left), Self::Map(right)) => left.is_clone_of(right),
+            (Self::List(left), Self::List(right)) | (Self::Tuple(left), Self::Tuple(right)) => {
+                left.len() == right.len()
+                    && left.iter().zip(right.iter()).all(|(a, b)| a.is_copy_of(b))
+            }
+            (Self::Float(left), Self::Float(right)) => left.to_bits() == right.to_bits(),
+            _ => discriminant(self) == discriminant(other) && self == other,
+        }
+    }
+
     fn equals_other_than_text(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Null, Self::Null) => true,
@@ -144,7 +166,7 @@ impl Value {
 mod tests {
     use std::cmp::Ordering::{Greater, Less};
 
-    use crate::{Value, list};
+    use crate::{Value, list, map};
 
     #[test]
     fn compares_as_python_does() {
@@ -153,5 +175,15 @@ mod tests {
         assert_eq!(Value::from(2).partial_cmp(&Value::from(2.5)), Some(Less));
         assert_eq!(list![1, "b"].partial_cmp(&list![1, "a", 0]), Some(Greater));
         assert_eq!(Value::from("10").partial_cmp(&Value::from(9)), None);
+    }
+
+    #[test]
+    fn a_copy_has_the_same_types_and_the_same_maps() {
+        let map = map! { "a" => 1 };
+        assert!(list![1, "b", &map].is_copy_of(&list![1, "b", &map]));
+        assert!(!list![1].is_copy_of(&list![true]));
+        assert!(!Value::from(0.0).is_copy_of(&Value::from(-0.0)));
+        assert!(!Value::from(&map).is_copy_of(&map! { "a" => 1.0 }.into()));
+        assert!(!Value::from(&map).is_copy_of(&map.with_ordered(true).into()));
     }
 }

@@ -48,3 +48,13 @@ macro_rules! list {
         $crate::Value::List(::std::sync::Arc::new(vec![$($crate::Value::from($item)),*]))
     };
 }
+
+/// A text [`Value`] that is allocated once, for a key that every state of a run has.
+#[macro_export]
+macro_rules! shared {
+    ($text:literal) => {{
+        static TEXT: ::std::sync::LazyLock<$crate::Value> =
+            ::std::sync::LazyLock::new(|| $crate::Value::from($text));
+        $crate::Value::clone(&TEXT)
+    }};
+}

@@ -7,6 +7,7 @@ use std::{iter, slice};
 use indexmap::Equivalent;
 
 use crate::Value;
+use crate::compare::same_text;
 use crate::entries::{Entries, Pair};
 
 /// One part of each entry, in order.
@@ -21,14 +22,14 @@ impl<T: Hash + Equivalent<Value> + ?Sized> Key for T {}
 impl Equivalent<Value> for str {
     #[inline]
     fn equivalent(&self, key: &Value) -> bool {
-        key.as_str() == Some(self)
+        key.as_str().is_some_and(|key| same_text(key, self))
     }
 }
 
 impl Equivalent<Value> for String {
     #[inline]
     fn equivalent(&self, key: &Value) -> bool {
-        key.as_str() == Some(self)
+        key.as_str().is_some_and(|key| same_text(key, self))
     }
 }
 
@@ -145,6 +146,12 @@ impl Map {
         self.pairs().iter().map(|(_, value)| value)
     }
 
+    /// Whether one is a clone of the other, and neither has been written to since.
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        let storage = |map: &Self| map.entries.as_ref().map(Arc::as_ptr);
+        storage(self) == storage(other) && self.ordered == other.ordered
+    }
+
     #[inline]
     fn pairs(&self) -> &[Pair] {
         self.entries.as_deref().map_or(&[], Entries::pairs)
@@ -220,7 +227,7 @@ mod tests {
 
     #[test]
     fn agrees_with_a_plain_ordered_map_at_every_size() {
-        for size in [3, 20, 200] {
+        for size in [1, 2, 3, 20, 200] {
             let mut rng = fastrand::Rng::with_seed(size);
             let (mut map, mut model) = (Map::new(), IndexMap::new());
             for step in 0..2000 {

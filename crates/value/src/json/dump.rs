@@ -1,6 +1,7 @@
 //! Writing JSON.
 
 use std::fmt::Write;
+use std::io;
 
 use crate::{Map, Value, repr};
 
@@ -23,6 +24,8 @@ impl Default for Style<'_> {
 
 /// Wider indents are a mistake, and would only use up memory.
 const MAX_INDENT: usize = 256;
+/// About how much [`write_with`] holds at a time.
+const PIECE_BYTES: usize = 64 << 10;
 const SPACES: &str = "                                ";
 
 /// `json.dumps(value)`.
@@ -32,11 +35,17 @@ pub fn dump(value: &Value) -> String {
 
 /// Bytes, which JSON lacks, are written as text if they are UTF-8, and else as Python prints them.
 pub fn dump_with(value: &Value, style: &Style) -> String {
-    let default = (if style.indent.is_some() { "," } else { ", " }, ": ");
-    let (comma, colon) = style.separators.unwrap_or(default);
-    let mut writer = Writer { out: String::new(), style, comma, colon };
+    let mut writer = Writer::new(style, None);
     writer.value(value, 0);
     writer.out
+}
+
+/// Writes what [`dump_with`] gives, without holding all of it.
+pub fn write_with(value: &Value, style: &Style, sink: &mut dyn io::Write) -> io::Result<()> {
+    let mut writer = Writer::new(style, Some(sink));
+    writer.value(value, 0);
+    writer.hand_over();
+    writer.written
 }
 
 struct Writer<'a> {
@@ -44,9 +53,26 @@ struct Writer<'a> {
     style: &'a Style<'a>,
     comma: &'a str,
     colon: &'a str,
+    sink: Option<&'a mut dyn io::Write>,
+    written: io::Result<()>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(style: &'a Style<'a>, sink: Option<&'a mut dyn io::Write>) -> Self {
+        let default = (if style.indent.is_some() { "," } else { ", " }, ": ");
+        let (comma, colon) = style.separators.unwrap_or(default);
+        Self { out: String::new(), style, comma, colon, sink, written: Ok(()) }
+    }
+
+    /// Moves the text so far to the sink, if there is one. After a failure it is dropped.
+    fn hand_over(&mut self) {
+        let Some(sink) = &mut self.sink else { return };
+        if self.written.is_ok() {
+            self.written = sink.write_all(self.out.as_bytes());
+        }
+        self.out.clear();
+    }
+
     fn value(&mut self, value: &Value, depth: usize) {
         match value {
             Value::Null => self.out.push_str("null"),
@@ -87,7 +113,8 @@ impl Writer<'_> {
         for (index, (key, value)) in map.iter().enumerate() {
             self.separate(index > 0, depth + 1);
             match key {
-                Value::Str(_) | Value::Bytes(_) => self.value(key, depth),
+                Value::Str(name) => self.string(name),
+                Value::Bytes(_) => self.value(key, depth),
                 _ => self.string(&dump(key)),
             }
             self.out.push_str(self.colon);
@@ -100,6 +127,9 @@ impl Writer<'_> {
     }
 
     fn separate(&mut self, comma: bool, depth: usize) {
+        if self.out.len() >= PIECE_BYTES {
+            self.hand_over();
+        }
         if comma {
             self.out.push_str(self.comma);
         }
@@ -144,7 +174,7 @@ impl Writer<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Style, dump, dump_with};
+    use super::{PIECE_BYTES, Style, dump, dump_with, write_with};
     use crate::{Value, list, map};
 
     #[test]
@@ -155,5 +185,15 @@ mod tests {
             Style { indent: Some(1), sort_keys: true, ensure_ascii: false, separators: None };
         assert_eq!(dump_with(&value, &style), "{\n \"a\": {},\n \"é😀\": [\n  1.0,\n  NaN\n ]\n}");
         assert_eq!(dump(&map! { 2 => (), () => true }.into()), r#"{"2": null, "null": true}"#);
+    }
+
+    #[test]
+    fn a_long_text_is_written_whole_or_fails() {
+        let value: Value = (0..PIECE_BYTES).map(|number| map! { "n" => number }).collect();
+        let mut written = Vec::new();
+        write_with(&value, &Style::default(), &mut written).unwrap();
+        assert_eq!(written, dump(&value).into_bytes());
+        let full = write_with(&value, &Style::default(), &mut &mut written[..PIECE_BYTES * 3]);
+        assert_eq!(full.unwrap_err().kind(), std::io::ErrorKind::WriteZero);
     }
 }

@@ -4,5 +4,5 @@
 mod dump;
 mod load;
 
-pub use dump::{Style, dump, dump_with};
+pub use dump::{Style, dump, dump_with, write_with};
 pub use load::{Error, load, load_prefix};

@@ -17,9 +17,12 @@ pub enum Context {
 pub struct Scalar<'a> {
     pub text: Cow<'a, str>,
     pub is_plain: bool,
+    /// As it stands in the document, with any quotes.
+    pub written: &'a str,
     start: usize,
 }
 
+#[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     text: &'a str,
     position: usize,
@@ -59,6 +62,18 @@ impl<'a> Cursor<'a> {
     /// Whether this is the dash before an item of a block list.
     pub fn is_at_item(&self) -> bool {
         self.peek() == b'-' && is_blank(self.byte(self.position + 1))
+    }
+
+    /// The rest of the line and a cursor at the next word, unless that is right of `column` too.
+    pub fn last_line_right_of(&self, column: usize) -> Option<(&'a str, Self)> {
+        let line = self.line();
+        let mut next = Self { position: self.position + line.len(), ..*self };
+        next.pass_blanks();
+        (!next.is_right_of(column)).then_some((line, next))
+    }
+
+    pub fn is_level_with(&self, other: &Self) -> bool {
+        self.position == other.position
     }
 
     pub fn pass(&mut self, expected: u8) -> bool {
@@ -120,7 +135,7 @@ impl<'a> Cursor<'a> {
             quote @ (b'\'' | b'"') => (self.quoted(quote)?, false),
             _ => (self.plain(context)?.into(), true),
         };
-        Some(Scalar { text, is_plain, start })
+        Some(Scalar { text, is_plain, written: &self.text[start..self.position], start })
     }
 
     fn plain(&mut self, context: Context) -> Option<&'a str> {
@@ -208,7 +223,9 @@ impl<'a> Cursor<'a> {
     }
 
     fn pass_spaces(&mut self) {
-        self.position += self.rest().bytes().take_while(|byte| *byte == b' ').count();
+        while self.peek() == b' ' {
+            self.position += 1;
+        }
     }
 
     fn byte(&self, position: usize) -> u8 {
@@ -221,7 +238,8 @@ impl<'a> Cursor<'a> {
 
     /// What is left of it, without the break.
     fn line(&self) -> &'a str {
-        self.rest().split_once('\n').map_or(self.rest(), |(line, _)| line)
+        let rest = self.rest();
+        memchr::memchr(b'\n', rest.as_bytes()).map_or(rest, |end| &rest[..end])
     }
 }
 

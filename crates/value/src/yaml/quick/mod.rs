@@ -5,22 +5,28 @@
 //! and libyaml reads the document from the start.
 
 mod cursor;
+mod recent;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 use self::cursor::{Context, Cursor, Scalar};
+use self::recent::Recent;
 use super::Options;
 use super::scalar::Type;
 use crate::{MAX_DEPTH, Map, Value};
 
-/// How many keys are remembered, so that one that comes again shares its text.
-const RECENT_KEYS: usize = 64;
+/// A longer scalar seldom comes again.
+const LONGEST_REMEMBERED: usize = 24;
 
 pub fn load(text: &str, options: Options) -> Option<Value> {
-    let recent_keys = [const { None }; RECENT_KEYS];
-    let mut reader = Reader { at: Cursor::new(text)?, options, recent_keys, items: Vec::new() };
+    let mut reader = Reader {
+        at: Cursor::new(text)?,
+        options,
+        recent_scalars: Recent::for_document(text),
+        recent_items: Recent::for_document(text),
+        items: Vec::new(),
+        entries: Vec::new(),
+    };
     reader.at.pass_document_start()?;
     if reader.at.is_at_end() {
         return Some(Value::Null);
@@ -34,16 +40,20 @@ pub fn load(text: &str, options: Options) -> Option<Value> {
 struct Reader<'a> {
     at: Cursor<'a>,
     options: Options,
-    recent_keys: [Option<Arc<str>>; RECENT_KEYS],
+    recent_scalars: Recent<'a>,
+    /// Those of block lists that take one line.
+    recent_items: Recent<'a>,
     /// The items of the lists that are open, so that each list is allocated once.
     items: Vec<Value>,
+    /// Likewise for maps.
+    entries: Vec<(Value, Value)>,
 }
 
 fn deeper(depth: usize) -> Option<usize> {
     (depth < MAX_DEPTH / 2).then_some(depth + 1)
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     fn block_node(&mut self, parent: Option<usize>, depth: usize) -> Option<Value> {
         if self.at.is_at_item() {
             return self.block_list(deeper(depth)?);
@@ -64,7 +74,7 @@ impl Reader<'_> {
             self.at.pass(b'-');
             self.at.pass_blanks();
             let item = match self.at.is_right_of(column) {
-                true => self.block_node(Some(column), depth)?,
+                true => self.block_item(column, depth)?,
                 false => Value::Null,
             };
             self.items.push(item);
@@ -72,18 +82,36 @@ impl Reader<'_> {
         (!self.at.is_right_of(column)).then(|| self.close_list(first))
     }
 
+    /// `column` is that of the item's dash.
+    fn block_item(&mut self, column: usize, depth: usize) -> Option<Value> {
+        let Some((line, next)) = self.at.last_line_right_of(column) else {
+            return self.block_node(Some(column), depth);
+        };
+        let slot = self.recent_items.slot(line);
+        if let Some(known) = self.recent_items.get(slot) {
+            self.at = next;
+            return Some(known);
+        }
+        let item = self.block_node(Some(column), depth)?;
+        // Brackets may close on a later line, and to a `|` block, comments are content.
+        if self.at.is_level_with(&next) && !line.contains('|') {
+            self.recent_items.set(slot, &item);
+        }
+        Some(item)
+    }
+
     /// The cursor is past the colon of the first key.
-    fn block_map(&mut self, column: usize, first: Scalar<'_>, depth: usize) -> Option<Value> {
-        let (mut map, mut key) = (self.new_map(), self.key(&first)?);
+    fn block_map(&mut self, column: usize, first: Scalar<'a>, depth: usize) -> Option<Value> {
+        let (start, mut key) = (self.entries.len(), self.value(&first)?);
         loop {
             let value = self.block_value(column, depth)?;
-            add(&mut map, key, value)?;
+            self.entries.push((key, value));
             if self.at.is_at_end() || self.at.column() != column {
-                return (!self.at.is_right_of(column)).then_some(map.into());
+                return self.close_map(start).filter(|_| !self.at.is_right_of(column));
             }
             let next = self.at.scalar(Context::Block)?;
             self.at.pass_colon(&next, Context::Block).then_some(())?;
-            key = self.key(&next)?;
+            key = self.value(&next)?;
         }
     }
 
@@ -142,53 +170,53 @@ impl Reader<'_> {
         if !self.at.pass_colon(&scalar, Context::Flow) {
             return self.value(&scalar);
         }
-        let mut map = self.new_map();
-        map.insert(self.key(&scalar)?, self.flow_node(deeper(depth)?)?);
-        Some(map.into())
+        self.flow_entry(&scalar, deeper(depth)?)?;
+        self.close_map(self.entries.len() - 1)
     }
 
     fn flow_map(&mut self, depth: usize) -> Option<Value> {
-        let mut map = self.new_map();
+        let start = self.entries.len();
         while !self.at.pass_closing(b'}') {
             let key = self.at.scalar(Context::Flow)?;
             self.at.pass_colon(&key, Context::Flow).then_some(())?;
-            add(&mut map, self.key(&key)?, self.flow_node(depth)?)?;
+            self.flow_entry(&key, depth)?;
             self.at.pass_comma(b'}')?;
         }
-        Some(map.into())
+        self.close_map(start)
+    }
+
+    fn flow_entry(&mut self, key: &Scalar<'a>, depth: usize) -> Option<()> {
+        let entry = (self.value(key)?, self.flow_node(depth)?);
+        self.entries.push(entry);
+        Some(())
     }
 
     fn close_list(&mut self, first: usize) -> Value {
         self.items.drain(first..).collect()
     }
 
-    fn new_map(&self) -> Map {
-        Map::new().with_ordered(self.options.ordered)
+    /// `None` if a key is there twice.
+    fn close_map(&mut self, start: usize) -> Option<Value> {
+        let count = self.entries.len() - start;
+        let map: Map = self.entries.drain(start..).collect();
+        (map.len() == count).then(|| map.with_ordered(self.options.ordered).into())
     }
 
-    fn key(&mut self, scalar: &Scalar<'_>) -> Option<Value> {
-        let text = &*scalar.text;
-        let spread = text.bytes().rev().take(3).fold(text.len(), |sum, it| sum * 31 + it as usize);
-        let shared = match &mut self.recent_keys[spread % RECENT_KEYS] {
-            Some(known) if **known == *text => known.clone(),
-            slot => slot.insert(text.into()).clone(),
-        };
-        self.typed(shared, scalar.is_plain)
-    }
-
-    fn value(&self, scalar: &Scalar<'_>) -> Option<Value> {
-        self.typed((*scalar.text).into(), scalar.is_plain)
+    fn value(&mut self, scalar: &Scalar<'a>) -> Option<Value> {
+        if scalar.written.len() > LONGEST_REMEMBERED {
+            return self.typed(scalar);
+        }
+        let slot = self.recent_scalars.slot(scalar.written);
+        self.recent_scalars
+            .get(slot)
+            .or_else(|| self.typed(scalar).inspect(|value| self.recent_scalars.set(slot, value)))
     }
 
     /// `<<` and `=` have no value, so merges are left to libyaml too.
-    fn typed(&self, text: Arc<str>, is_plain: bool) -> Option<Value> {
-        match if is_plain { Type::of_plain(&text) } else { Type::Str } {
-            Type::Str => Some(Value::Str(text)),
-            other => other.construct(text, self.options.rules).ok(),
+    fn typed(&self, Scalar { text, is_plain, .. }: &Scalar<'_>) -> Option<Value> {
+        match if *is_plain { Type::of_plain(text) } else { Type::Str } {
+            Type::Str => Some(Value::from(&**text)),
+            other => other.construct((**text).into(), self.options.rules).ok(),
         }
     }
-}
-
-fn add(map: &mut Map, key: Value, value: Value) -> Option<()> {
-    map.insert(key, value).is_none().then_some(())
 }

@@ -14,6 +14,8 @@ const USUAL: &[&str] = &[
     "{\n \"a\": [1.5, true, null],\n \"b\":{\"c\": \"d\\n\\\"e\\\\\"}\n}",
     "- 'it''s: #1'\n- a#b:c\n- -1\n- \"\"\n- 1: yes\n",
     "a:\n  - contents: |\n\n      one\n        # two\n\n       \n\n  - b: |-\n     x\n # end\nc: |\n y",
+    "a:\n- k: 1\n- k: 1\n  j: '1'\n- k:\n- k:\n  - k: 1\n- k: 1 # c\n- k: 1\n- 1\n- '1'\n- 1\n",
+    "- k: |\n   # 1\n- k: |\n   # 2\n- [1,\n2]\n- [1,\n3]\n- - a\n- - a\n  - a\n- - a\n",
 ];
 
 #[rustfmt::skip]
