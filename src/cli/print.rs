@@ -1,13 +1,16 @@
 //! Where and how a command shows its results.
 
 use std::fs::{File, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::PathBuf;
 
 use api::{Context, Result};
 use config::Config;
-use output::Formatter;
+use output::{Format, Formatter};
 use value::{Map, Value, map};
+
+/// A result up to this long is written at once, so that commands which share a file do not mix theirs.
+const ONE_WRITE_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Output")]
@@ -85,8 +88,15 @@ pub struct Printer {
 impl Printer {
     /// Make it before the work, so that a wrong file is found before anything changes.
     pub fn new(config: &Config, flags: &OutputFlags) -> Result<Self> {
-        let config = config.with(&flags.settings())?;
-        Ok(Self { formatter: Formatter::new(&config), file: open_file(&config)?, reveals: false })
+        let settings = flags.settings();
+        if settings.iter().all(|(name, value)| config.given().get(name) == Some(value)) {
+            return Self::configured(config);
+        }
+        Self::configured(&config.with(&settings)?)
+    }
+
+    fn configured(config: &Config) -> Result<Self> {
+        Ok(Self { formatter: Formatter::new(config), file: open_file(config)?, reveals: false })
     }
 
     /// Lets it print secrets, if the user has typed `unmask=True`.
@@ -99,7 +109,10 @@ impl Printer {
     pub fn print(&self, data: &Value, preferred: Option<&str>, retcode: i32) -> Result<()> {
         // Before it is formatted, which may wrap or quote a secret.
         let data = if self.reveals { data.clone() } else { mask::current().value(data) };
-        self.line(&self.formatter.format(&data, self.formatter.choose(preferred), retcode != 0))
+        match self.formatter.choose(preferred) {
+            Format::Json => self.write_line(|out| self.formatter.write_json(&data, out)),
+            format => self.line(&self.formatter.format(&data, format, retcode != 0)),
+        }
     }
 
     /// Prints text where results go. Empty text prints nothing.
@@ -107,12 +120,17 @@ impl Printer {
         if text.is_empty() {
             return Ok(());
         }
-        let (line, _room) = (format!("{text}\n"), progress::make_room());
-        let written = match self.file.as_ref() {
-            Some(mut file) => file.write_all(line.as_bytes()),
-            None => std::io::stdout().write_all(line.as_bytes()),
+        self.write_line(|out| out.write_all(text.as_bytes()))
+    }
+
+    fn write_line(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let _room = progress::make_room();
+        let target: Box<dyn Write> = match &self.file {
+            Some(file) => Box::new(file),
+            None => Box::new(io::stdout().lock()),
         };
-        match written {
+        let mut out = BufWriter::with_capacity(ONE_WRITE_BYTES, target);
+        match content(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
             // The reader has seen enough, as `head` does.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             written => written.context(|| "Cannot write the output"),
@@ -123,5 +141,5 @@ impl Printer {
 /// `println!` that does not panic on a closed pipe.
 pub fn say(text: &str) {
     let _room = progress::make_room();
-    let _ = writeln!(std::io::stdout(), "{}", mask::current().text(text));
+    let _ = writeln!(io::stdout(), "{}", mask::current().text(text));
 }

@@ -1,8 +1,10 @@
 //! Choosing an outputter, and running it.
 
+use std::io;
+
 use config::Config;
 use config::groups::Output;
-use value::{Map, Value};
+use value::{Map, Value, json};
 
 use crate::nested::Nested;
 use crate::table::Table;
@@ -41,6 +43,11 @@ impl Formatter {
             tracing::error!("Invalid outputter {name} specified, fall back to nested");
             Format::Nested
         })
+    }
+
+    /// Writes what [`format`](Self::format) gives for JSON, which can be long, a piece at a time.
+    pub fn write_json(&self, data: &Value, out: &mut dyn io::Write) -> io::Result<()> {
+        json::write_with(data, &plain::json_style(&self.settings.output_indent), out)
     }
 
     /// The text, with no final newline. Data that does not suit the outputter is shown as `nested`,

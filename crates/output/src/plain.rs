@@ -11,8 +11,12 @@ fn spaces(indent: &Value) -> Option<Option<usize>> {
 }
 
 pub fn json(data: &Value, indent: &Value) -> String {
+    json::dump_with(data, &json_style(indent))
+}
+
+pub fn json_style(indent: &Value) -> json::Style<'static> {
     let (sort_keys, indent) = (*indent == "pretty", spaces(indent).unwrap_or(Some(4)));
-    json::dump_with(data, &json::Style { indent, sort_keys, ensure_ascii: false, separators: None })
+    json::Style { indent, sort_keys, ensure_ascii: false, separators: None }
 }
 
 pub fn yaml(data: &Value, indent: &Value) -> String {
