@@ -15,11 +15,12 @@ pub struct Output {
     pub muted: bool,
     /// In order of offset. `None` where nobody will ask.
     marks: Option<Vec<Mark>>,
+    /// Each file that the marks lead to, from the offset at which it takes over.
+    sources: Vec<(u32, Arc<Source>)>,
 }
 
 struct Mark {
-    offset: usize,
-    source: Arc<Source>,
+    offset: u32,
     line: u32,
     origin: Origin,
 }
@@ -44,8 +45,8 @@ impl Output {
     /// A file that no template engine has touched.
     pub fn verbatim(source: Arc<Source>) -> Self {
         let text = source.text.to_string();
-        let mark = Mark { offset: 0, source, line: 1, origin: Origin::Literal };
-        Self { text, muted: false, marks: Some(vec![mark]) }
+        let mark = Mark { offset: 0, line: 1, origin: Origin::Literal };
+        Self { text, muted: false, marks: Some(vec![mark]), sources: vec![(0, source)] }
     }
 
     pub fn write(
@@ -61,7 +62,12 @@ impl Output {
         limits::text(self.text.len() + text.len())?;
         self.marks.take_if(|marks| limits::items(marks.len()).is_err());
         if let Some(marks) = &mut self.marks {
-            marks.push(Mark { offset: self.text.len(), source: source.clone(), line, origin });
+            // The limit on text keeps it in range.
+            let offset = self.text.len() as u32;
+            marks.push(Mark { offset, line, origin });
+            if !self.sources.last().is_some_and(|(_, last)| Arc::ptr_eq(last, source)) {
+                self.sources.push((offset, source.clone()));
+            }
         }
         self.text.push_str(text);
         Ok(())
@@ -75,13 +81,14 @@ impl Output {
         // Indentation often comes from before a tag, and the content from after it.
         let offset = end - rendered.trim_start().len().max(1);
         let marks = self.marks.as_deref()?;
-        let mark = marks[..marks.partition_point(|mark| mark.offset <= offset)].last()?;
-        let passed = &self.text.as_bytes()[mark.offset..offset];
+        let mark = marks[..marks.partition_point(|mark| mark.offset as usize <= offset)].last()?;
+        let passed = &self.text.as_bytes()[mark.offset as usize..offset];
+        let (_, source) = self.sources.iter().rfind(|(start, _)| *start <= mark.offset)?;
         let below = match mark.origin {
             Origin::Literal => passed.iter().filter(|&&byte| byte == b'\n').count() as u32,
             Origin::Computed => 0,
         };
-        let mut location = mark.source.location(mark.line + below);
+        let mut location = source.location(mark.line + below);
         let rendered = excerpt(rendered.trim_end_matches(['\r', '\n']));
         location.rendered = (rendered != location.source).then_some(rendered);
         Some(location)

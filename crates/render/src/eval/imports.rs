@@ -1,11 +1,11 @@
 //! `import`, `include` and the files that they name.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use api::{Files, Probe, Template};
+use foldhash::HashMap;
 use value::{Map, Value};
 
 use super::{Loaded, Scope, Vm};
@@ -35,7 +35,10 @@ pub struct Module {
 
 impl Imports {
     pub fn new(cx: &Probe, template: &Template<'_>, variables: Map) -> Self {
-        let variable = |(name, value): (&Value, &Value)| (name.to_string().into(), value.into());
+        let variable = |(name, value): (&Value, &Value)| match name {
+            Value::Str(name) => (name.clone(), value.into()),
+            other => (other.to_string().into(), value.into()),
+        };
         Self {
             files: template.imports.clone().unwrap_or_else(|| cx.services().files.clone()),
             saltenv: if template.saltenv.is_empty() { cx.saltenv() } else { template.saltenv }
@@ -48,10 +51,7 @@ impl Imports {
 
     pub fn globals(&self, file: &Rc<Loaded>) -> Scope {
         let scope = Scope::outermost(file);
-        self.globals
-            .borrow()
-            .iter()
-            .for_each(|(name, value)| scope.set(name.clone(), value.clone()));
+        scope.set_all(self.globals.borrow().iter());
         scope
     }
 

@@ -59,6 +59,11 @@ impl Scope {
         self.0.variables.borrow_mut().insert(name, Variable { value, imported: false });
     }
 
+    pub fn set_all<'a>(&self, variables: impl Iterator<Item = (&'a Name, &'a Obj)>) {
+        let own = |value: &Obj| Variable { value: value.clone(), imported: false };
+        self.0.variables.borrow_mut().extend(variables.map(|(name, it)| (name.clone(), own(it))));
+    }
+
     pub fn set_imported(&self, name: Name, value: Obj) {
         self.0.variables.borrow_mut().insert(name, Variable { value, imported: true });
     }

@@ -93,7 +93,11 @@ impl Obj {
             Self::Undefined(_) | Self::Object(_) => other(self)?,
             Self::Dict(dict) if let Some(mut map) = dict.unopened() => {
                 for (key, held) in dict.held() {
-                    map.insert(key, convert(&held)?);
+                    let value = convert(&held)?;
+                    // Writing would copy the whole map, which is often all of the pillar.
+                    if !map.get(&key).is_some_and(|old| old.is_copy_of(&value)) {
+                        map.insert(key, value);
+                    }
                 }
                 map.into()
             }

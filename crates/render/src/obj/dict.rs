@@ -125,7 +125,13 @@ impl Dict {
         let Contents { entries, pending, .. } = &mut *self.0.borrow_mut();
         entries.get(key).cloned().or_else(|| {
             let (key, found) = match pending.as_ref()? {
-                Pending::Map(map) => map.get_key_value(key).map(|(k, v)| (k.clone(), v.into()))?,
+                Pending::Map(map) => match map.get_key_value(key)? {
+                    (key, it @ (Value::List(_) | Value::Tuple(_) | Value::Map(_))) => {
+                        (key.clone(), it.into())
+                    }
+                    // It cannot change, so it need not be held.
+                    (_, scalar) => return Some(scalar.into()),
+                },
                 Pending::Grains(cx) => (key.to_string().into(), cx.grain(&key.to_string())?.into()),
             };
             Some(entries.entry(key).or_insert(found).clone())

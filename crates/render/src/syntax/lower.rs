@@ -75,9 +75,7 @@ impl Lowering<'_> {
     fn stmt(&mut self, stmt: &ast::Stmt<'_>) -> Res<Stmt> {
         use ast::Stmt as S;
         let (span, kind) = match stmt {
-            S::EmitRaw(it) => {
-                (it.span(), StmtKind::Text(it.raw.replace('\n', &self.options.newline_sequence)))
-            }
+            S::EmitRaw(it) => (it.span(), StmtKind::Text(self.options.with_line_ends(it.raw))),
             S::EmitExpr(it) => (it.span(), StmtKind::Print(self.expr(&it.expr)?)),
             S::IfCond(it) => (it.span(), self.under(true, |this| this.condition(it))?),
             S::ForLoop(it) => (it.span(), self.for_loop(it)?),

@@ -23,6 +23,25 @@ pub fn parse(source: &Source, options: &Options, header: Option<usize>) -> Res<T
     let syntax = syntax_config(options).map_err(|error| {
         Fault::syntax(format!("the Jinja delimiters cannot be told apart: {error}"))
     })?;
+    match header.is_none() && !options.finds_a_tag_in(&source.text) {
+        true => Ok(plain(&source.text, options)),
+        false => parse_in_full(source, options, header, syntax),
+    }
+}
+
+/// Much pillar is plain YAML, and long.
+fn plain(text: &str, options: &Options) -> Template {
+    let text = text.strip_suffix('\n').filter(|_| !options.keep_trailing_newline).unwrap_or(text);
+    let kind = StmtKind::Text(options.with_line_ends(text));
+    Template { body: vec![Stmt { line: 1, kind }], blocks: Vec::new() }
+}
+
+fn parse_in_full(
+    source: &Source,
+    options: &Options,
+    header: Option<usize>,
+    syntax: SyntaxConfig,
+) -> Res<Template> {
     let kept = source.text.split_inclusive('\n').enumerate();
     let text: String = kept.filter(|(index, _)| Some(*index) != header).map(|it| it.1).collect();
     let rewritten = prepass::rewrite(text, &syntax);
@@ -78,11 +97,66 @@ struct Lines {
 
 impl Lines {
     fn new(text: &str, header: Option<usize>) -> Self {
-        Self { ends: text.match_indices('\n').map(|(offset, _)| offset as u32).collect(), header }
+        Self {
+            ends: memchr::memchr_iter(b'\n', text.as_bytes()).map(|offset| offset as u32).collect(),
+            header,
+        }
     }
 
     fn of(&self, offset: u32) -> u32 {
         let index = self.ends.partition_point(|&end| end < offset);
         index as u32 + 1 + u32::from(self.header.is_some_and(|header| index >= header))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use config::{Config, Role};
+
+    use super::*;
+
+    /// Its text, if it is nothing else.
+    fn text_of(template: Res<Template>) -> Option<String> {
+        let text = |stmt: Stmt| match stmt.kind {
+            StmtKind::Text(text) => Some(text),
+            _ => None,
+        };
+        template.ok()?.body.into_iter().map(text).collect()
+    }
+
+    #[test]
+    fn a_text_without_tags_is_read_as_the_parser_reads_it() {
+        let headers = [
+            "{}",
+            r#"{"keep_trailing_newline": true, "newline_sequence": "\r\n"}"#,
+            r#"{"trim_blocks": true, "lstrip_blocks": true, "variable_start_string": "<<"}"#,
+            r##"{"line_statement_prefix": "%", "line_comment_prefix": "#"}"##,
+        ];
+        let texts = [
+            "",
+            "\n",
+            "a",
+            " a: {b}\n\n",
+            "a\r\n  ",
+            "a }} %}\n",
+            "<< a }}",
+            "{{ a }}",
+            "a {# b #}",
+            "% set a = 1\n",
+            "a # b\n",
+            "{% raw %}",
+        ];
+        let config = Config::defaults(Role::Minion);
+        for (header, text) in headers.iter().flat_map(|header| texts.map(|text| (header, text))) {
+            let (source, mut options) =
+                (Source::new("", text), Options::configured(&config, false));
+            assert_eq!(options.apply_header(&format!("#jinja2:{header}")), Some(0));
+            let in_full = parse_in_full(&source, &options, None, syntax_config(&options).unwrap());
+            assert_eq!(
+                text_of(parse(&source, &options, None)),
+                text_of(in_full),
+                "{header} {text:?}"
+            );
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The settings of a Jinja environment, from configuration and from a `#jinja2:` header.
 
+use std::borrow::Cow;
+
 use config::Config;
 use value::{Map, Value};
 
@@ -7,15 +9,15 @@ const HEADER: &str = "#jinja2:";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Options {
-    pub block_start: String,
-    pub block_end: String,
-    pub variable_start: String,
-    pub variable_end: String,
-    pub comment_start: String,
-    pub comment_end: String,
-    pub line_statement_prefix: String,
-    pub line_comment_prefix: String,
-    pub newline_sequence: String,
+    pub block_start: Cow<'static, str>,
+    pub block_end: Cow<'static, str>,
+    pub variable_start: Cow<'static, str>,
+    pub variable_end: Cow<'static, str>,
+    pub comment_start: Cow<'static, str>,
+    pub comment_end: Cow<'static, str>,
+    pub line_statement_prefix: Cow<'static, str>,
+    pub line_comment_prefix: Cow<'static, str>,
+    pub newline_sequence: Cow<'static, str>,
     pub trim_blocks: bool,
     pub lstrip_blocks: bool,
     pub keep_trailing_newline: bool,
@@ -31,8 +33,8 @@ impl Options {
             variable_end: "}}".into(),
             comment_start: "{#".into(),
             comment_end: "#}".into(),
-            line_statement_prefix: String::new(),
-            line_comment_prefix: String::new(),
+            line_statement_prefix: "".into(),
+            line_comment_prefix: "".into(),
             newline_sequence: "\n".into(),
             trim_blocks: false,
             lstrip_blocks: false,
@@ -57,9 +59,24 @@ impl Options {
         Some(index)
     }
 
+    /// Whether anything in `text` could start a tag or a comment.
+    pub fn finds_a_tag_in(&self, text: &str) -> bool {
+        let starts = [&self.block_start, &self.variable_start, &self.comment_start];
+        let prefixes = [&self.line_statement_prefix, &self.line_comment_prefix];
+        let mut all = starts.into_iter().chain(prefixes.into_iter().filter(|it| !it.is_empty()));
+        all.any(|start| text.contains(&**start))
+    }
+
+    pub fn with_line_ends(&self, text: &str) -> String {
+        match &*self.newline_sequence {
+            "\n" => text.into(),
+            other => text.replace('\n', other),
+        }
+    }
+
     fn apply(&mut self, settings: &Map) {
         for (name, value) in settings {
-            let text = || value.as_str().unwrap_or_default().to_owned();
+            let text = || value.as_str().unwrap_or_default().to_owned().into();
             match name.to_string().to_lowercase().as_str() {
                 "block_start_string" => self.block_start = text(),
                 "block_end_string" => self.block_end = text(),
