@@ -30,20 +30,8 @@ impl Ownership {
 
     /// Without a user, ours; without a group, the user's own.
     pub fn permissions_or_ours(&self, cx: &Probe) -> Result<Permissions> {
-        complete_owner(cx, self.user().clone(), self.group.clone())
+        Permissions::owned_by_or_ours(cx, self.user(), &self.group)
     }
-}
-
-pub fn complete_owner(cx: &Probe, mut user: Value, mut group: Value) -> Result<Permissions> {
-    use host::account::{self, User};
-    if user.is_null() {
-        user = host::file::user_name(account::effective_uid());
-    }
-    if group.is_null() {
-        let account = account::uid(&user.to_string()).and_then(User::by_uid);
-        group = host::file::group_name(account.map_or_else(account::effective_gid, |it| it.gid));
-    }
-    Permissions::owned_by(cx, &user, &group)
 }
 
 /// A mode, or `keep` for the source's own.

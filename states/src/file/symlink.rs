@@ -8,7 +8,7 @@ use api::{Args, Ctx, Outcome, Plan, Probe, Result, State, bail};
 use host::file::{self, FilePath, Mode, Permissions, group_name, user_name};
 use value::{Map, Value, map};
 
-use super::args::{Ownership, complete_owner};
+use super::args::Ownership;
 
 /// Keeps a symbolic link pointing at a target.
 #[derive(Args)]
@@ -40,12 +40,13 @@ impl State for Symlink {
     fn plan(&self, cx: &Probe) -> Result<Plan<'_>> {
         let name = self.name.absolute()?;
         let (mut user, mut group) = (self.ownership.user().clone(), self.ownership.group.clone());
-        let link = file::lookup(name)?.filter(Metadata::is_symlink);
-        if let Some(link) = link.filter(|_| self.inherit_user_and_group) {
+        if self.inherit_user_and_group
+            && let Some(link) = file::lookup(name)?.filter(Metadata::is_symlink)
+        {
             user = if user.is_null() { user_name(link.uid()) } else { user };
             group = if group.is_null() { group_name(link.gid()) } else { group };
         }
-        let owner = complete_owner(cx, user, group)?;
+        let owner = Permissions::owned_by_or_ours(cx, &user, &group)?;
         let parents = self.makedirs.then(|| owner.with_mode(self.mode));
         let obstacle = match &self.backupname {
             Some(backup) => Obstacle::Move {

@@ -7,6 +7,7 @@ mod folder;
 pub mod label;
 mod mode;
 mod ops;
+mod owners;
 mod path;
 mod permissions;
 mod text;

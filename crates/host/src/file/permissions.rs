@@ -1,16 +1,15 @@
 //! What a file has besides its content: how that differs from what is wanted, and setting it.
 
-use std::collections::HashMap;
 use std::fs::Metadata;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, lchown};
 use std::path::Path;
 
 use api::{Context, Ctx, Probe, Result, bail};
-use parking_lot::Mutex;
 use sys::atomic::Attributes;
 use value::{Map, Value, map};
 
 use super::label::Label;
+use super::owners::{KnownOwners, Owners};
 use super::{Mode, cannot, flags};
 use crate::account;
 
@@ -37,9 +36,15 @@ pub struct Permissions {
 impl Permissions {
     /// Looks up a user and a group, each a name, a number or nothing.
     pub fn owned_by(cx: &Probe, user: &Value, group: &Value) -> Result<Self> {
-        let known = cx.job().shared::<KnownIds>();
-        let user = known.owner(user, "/etc/passwd", account::uid);
-        let group = known.owner(group, "/etc/group", account::gid);
+        Self::of_owners(cx, cx.job().shared::<KnownOwners>().given(user, group))
+    }
+
+    /// Without a user, ours; without a group, the user's own.
+    pub fn owned_by_or_ours(cx: &Probe, user: &Value, group: &Value) -> Result<Self> {
+        Self::of_owners(cx, cx.job().shared::<KnownOwners>().completed(user, group))
+    }
+
+    fn of_owners(cx: &Probe, [user, group]: Owners) -> Result<Self> {
         let unknown = |kind, owner: &Option<Owner>| match owner {
             Some(Owner { given, id: None }) => Some(format!("{kind} {given} is not available")),
             _ => None,
@@ -174,40 +179,4 @@ pub fn user_name(uid: u32) -> Value {
 /// The group's name, or the number where there is none.
 pub fn group_name(gid: u32) -> Value {
     account::group_name(gid).map_or(gid.into(), Value::from)
-}
-
-/// An account database, and a name in it.
-type Name = (&'static str, Value);
-
-/// The inode and change time of an account database.
-type Version = Option<(u64, i64, i64)>;
-
-/// Names that this job has looked up. A lookup costs more than all the rest of an idle state, so
-/// it is repeated only when the database's file has changed.
-#[derive(Default)]
-struct KnownIds(Mutex<HashMap<Name, (Version, u32)>>);
-
-impl KnownIds {
-    fn owner(
-        &self,
-        given: &Value,
-        database: &'static str,
-        look_up: fn(&str) -> Option<u32>,
-    ) -> Option<Owner> {
-        let id = match given {
-            Value::Int(number) => u32::try_from(*number).ok(),
-            _ if !given.is_truthy() => return None,
-            _ => {
-                let status = Path::new(database).metadata().ok();
-                let version = status.map(|it| (it.ino(), it.ctime(), it.ctime_nsec()));
-                let key = (database, given.clone());
-                let known = self.0.lock().get(&key).filter(|it| it.0 == version).map(|it| it.1);
-                known.or_else(|| {
-                    look_up(&given.to_string())
-                        .inspect(|id| _ = self.0.lock().insert(key, (version, *id)))
-                })
-            }
-        };
-        Some(Owner { given: given.clone(), id })
-    }
 }
