@@ -46,7 +46,8 @@ impl Job {
     /// The job's one `T`, made on first use: Salt's `__context__`, for caches and the like.
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let mut shared = self.shared.lock();
-        shared.iter().find_map(|item| item.clone().downcast().ok()).unwrap_or_else(|| {
+        let known = shared.iter().find(|item| item.is::<T>());
+        known.and_then(|item| item.clone().downcast().ok()).unwrap_or_else(|| {
             let item = Arc::<T>::default();
             shared.push(item.clone());
             item

@@ -45,6 +45,13 @@ pub enum ParamKind {
     Inert,
 }
 
+impl Param {
+    /// Whether a keyword argument can set it.
+    pub fn takes_a_name(&self) -> bool {
+        !matches!(self.kind, ParamKind::Rest | ParamKind::Keywords | ParamKind::Group(_))
+    }
+}
+
 impl Signature {
     /// `file` for `file.managed`.
     pub fn module(&self) -> &'static str {
@@ -94,8 +101,7 @@ impl Signature {
         fn find(params: &'static [Param], name: &str) -> Option<&'static Param> {
             params.iter().find_map(|param| match param.kind {
                 ParamKind::Group(group) => find(group, name),
-                ParamKind::Rest | ParamKind::Keywords => None,
-                _ => (param.name == name).then_some(param),
+                _ => (param.name == name && param.takes_a_name()).then_some(param),
             })
         }
         find(self.params, name)

@@ -1,8 +1,11 @@
 //! A state looks at the host and decides once; whoever runs it chooses whether to act.
 
-use value::{Map, Value, map};
+use value::{Map, Value, shared};
 
 use crate::{Ctx, Error, Probe, Result};
+
+/// How many keys a result has once the engine has added its own.
+const USUAL_RESULT_KEYS: usize = 9;
 
 /// A state's arguments, as a `#[derive(Args)]` struct.
 pub trait State {
@@ -105,12 +108,11 @@ impl Outcome {
 
     /// Salt's result map, for a state with this `name`.
     pub fn into_map(self, name: Value) -> Map {
-        let mut map = map! {
-            "name" => name,
-            "changes" => self.changes,
-            "result" => self.result,
-            "comment" => self.comment,
-        };
+        let mut map = Map::with_capacity(USUAL_RESULT_KEYS + self.extra.len());
+        map.insert(shared!("name"), name);
+        map.insert(shared!("changes"), self.changes);
+        map.insert(shared!("result"), self.result);
+        map.insert(shared!("comment"), self.comment);
         map.extend(self.extra);
         map
     }

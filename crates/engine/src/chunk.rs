@@ -1,12 +1,12 @@
 //! Chunks: one call of one state function each, as `state.show_lowstate` prints them.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use api::{Args, Kind, Location, Lookup, Probe, Signature};
+use foldhash::HashSet;
 use indexmap::IndexMap;
 use pattern::glob;
-use value::{Map, Value};
+use value::{Map, Value, shared};
 
 use crate::high::{Block, Declaration};
 use crate::origin::Origin;
@@ -51,7 +51,7 @@ impl Chunk {
 
     /// Such as `file.managed`.
     pub fn full_function(&self) -> String {
-        format!("{}.{}", self.module, self.function)
+        [&self.module, ".", &self.function].concat()
     }
 
     /// The key of its result.
@@ -80,10 +80,13 @@ impl Chunk {
     /// What the state function is called with: the engine keeps its keywords to itself, unless the
     /// function declares them.
     pub fn arguments(&self, signature: &Signature) -> Args {
-        let passed =
-            |name: &str| !keywords::is_keyword(name) || signature.parameter(name).is_some();
-        let arguments = self.low.iter().filter(|(name, _)| name.as_str().is_none_or(passed));
-        arguments.collect::<Map>().into()
+        let parameters = signature.parameters();
+        let declares =
+            |name: &str| parameters.iter().any(|it| it.name == name && it.takes_a_name());
+        let passed = |name: &str| !keywords::is_keyword(name) || declares(name);
+        let mut arguments = Map::with_capacity(self.low.len());
+        arguments.extend(self.low.iter().filter(|(name, _)| name.as_str().is_none_or(passed)));
+        arguments.into()
     }
 }
 
@@ -97,29 +100,31 @@ pub fn can_watch(cx: &Probe, module: &str) -> bool {
 
 /// Opens `names`, and gives the chunks in the order of their declarations.
 pub fn expand(cx: &Probe, high: &High, problems: &mut Problems) -> Vec<Chunk> {
-    let hasher = foldhash::fast::RandomState::default();
-    let mut by_tag = IndexMap::with_capacity_and_hasher(high.declarations.len(), hasher);
+    let mut chunks = Vec::with_capacity(high.declarations.len());
     for (id, declaration) in &high.declarations {
         for block in &declaration.blocks {
             let Some((chunk, names)) = from_block(id, declaration, block) else { continue };
-            let named =
-                names.iter().enumerate().map(|(n, name)| with_name(&chunk, n, name, problems));
-            let chunks = if names.is_empty() { vec![chunk] } else { named.collect() };
-            by_tag.extend(chunks.into_iter().map(|chunk| (chunk.tag(), chunk)));
+            let first = chunks.len();
+            match names.is_empty() {
+                true => chunks.push(chunk),
+                false => chunks.extend(for_each_name(&chunk, &names, problems)),
+            }
+            chunks[first..].iter_mut().for_each(|chunk| demote_watch(cx, chunk));
         }
     }
-    let mut chunks: Vec<_> = by_tag.into_values().collect();
-    chunks.iter_mut().for_each(|chunk| demote_watch(cx, chunk));
     drop_disabled(cx, &mut chunks);
     chunks
 }
 
 fn from_block(id: &Arc<str>, from: &Declaration, block: &Block) -> Option<(Chunk, Vec<Value>)> {
-    let function: Arc<str> = block.arguments.iter().rev().find_map(Value::as_str)?.into();
+    let Value::Str(function) = block.arguments.iter().rfind(|it| it.as_str().is_some())?.clone()
+    else {
+        return None;
+    };
     let mut low = Map::with_capacity(block.arguments.len() + OWN_KEYS);
-    low.extend([("state", block.module.clone()), ("name", id.clone())]);
+    low.extend([(shared!("state"), block.module.clone()), (shared!("name"), id.clone())]);
     low.extend(from.provenance());
-    low.insert("__id__", id.clone());
+    low.insert(shared!("__id__"), id.clone());
     let mut names = Vec::new();
     for (key, value) in block.arguments.iter().filter_map(Value::as_map).flatten() {
         match key.as_str() {
@@ -129,13 +134,20 @@ fn from_block(id: &Arc<str>, from: &Declaration, block: &Block) -> Option<(Chunk
             _ => drop(low.insert(key, value)),
         }
     }
-    low.insert("fun", function.clone());
+    low.insert(shared!("fun"), function.clone());
     // A name with arguments of its own is a map, which hashes poorly; repeats of those are
     // dropped later, by their tags.
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let names = names.into_iter().filter(|name| name.as_str().is_none_or(|it| seen.insert(it)));
     let (module, id, origin) = (block.module.clone(), id.clone(), block.origin.clone());
     Some((Chunk { module, function, id, low, name_order: None, origin }, names.cloned().collect()))
+}
+
+/// Of two with one name, the later takes the earlier one's place.
+fn for_each_name(shared: &Chunk, names: &[Value], problems: &mut Problems) -> Vec<Chunk> {
+    let chunks = names.iter().enumerate().map(|(n, name)| with_name(shared, n, name, problems));
+    let by_tag: IndexMap<_, _> = chunks.map(|chunk| (chunk.tag(), chunk)).collect();
+    by_tag.into_values().collect()
 }
 
 /// One entry of `names`: a name, or a map from a name to arguments of its own.

@@ -31,6 +31,10 @@ impl Requisite {
         Self::OnchangesAny,
     ];
 
+    pub fn named(keyword: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.keyword() == keyword)
+    }
+
     pub fn keyword(self) -> &'static str {
         match self {
             Self::Onfail => "onfail",
@@ -93,7 +97,7 @@ const OPTIONS: &[&str] = &[
 
 /// Whether `name` holds a list of targets to which `extend` adds.
 pub fn is_requisite_list(name: &str) -> bool {
-    name == "listen" || Requisite::ALL.iter().any(|requisite| requisite.keyword() == name)
+    name == "listen" || Requisite::named(name).is_some()
 }
 
 /// Every keyword that users write.
@@ -104,5 +108,8 @@ pub fn all() -> impl Iterator<Item = &'static str> {
 
 /// Whether a state gets this argument only if it declares it.
 pub fn is_keyword(name: &str) -> bool {
-    name.starts_with("__") || all().any(|keyword| keyword == name)
+    name.starts_with("__")
+        || is_requisite_list(name)
+        || INVERSE_REQUISITES.iter().any(|(inverse, _)| *inverse == name)
+        || OPTIONS.contains(&name)
 }

@@ -31,16 +31,16 @@ impl Place {
 
 /// Everywhere that a state's arguments were written: its declaration, then each `extend`.
 #[derive(Clone, Default)]
-pub struct Origin(Arc<Vec<(Place, Value)>>);
+pub struct Origin(Arc<[(Place, Value)]>);
 
 impl Origin {
     /// `arguments` is the list found at `place`.
     pub fn new(place: Place, arguments: Value) -> Self {
-        Self(Arc::new(vec![(place, arguments)]))
+        Self(Arc::new([(place, arguments)]))
     }
 
     pub fn extend(&mut self, other: &Self) {
-        Arc::make_mut(&mut self.0).extend(other.0.iter().cloned());
+        self.0 = self.0.iter().chain(&*other.0).cloned().collect();
     }
 
     /// The line that names the state function.

@@ -119,3 +119,17 @@ fn a_long_chain_needs_no_deep_stack() {
     let chunks = compile(&(links.collect::<String>() + "s20000: m.f"));
     assert_eq!((chunks.len(), chunks[0].as_str()), (20_000, "m.f s20000 {}"));
 }
+
+#[test]
+fn a_name_finds_only_the_states_of_its_module() {
+    check(
+        "{a: {m.f: [require: [n: x, n: 'y*']]}, x: {m: [f], n: [f]}, y1: m.f, y2: n.f}",
+        &[
+            "m.f x {}",
+            "m.f y1 {}",
+            "n.f x {}",
+            "n.f y2 {}",
+            "m.f a {'require': [{'n': 'x'}, {'n': 'y*'}]}",
+        ],
+    );
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use api::{Diagnostic, Probe, Result, Template};
 use sls::{MAX_INCLUDE_DEPTH, SlsFile, SlsIndex, absolute};
-use value::{Value, map};
+use value::{Value, map, shared};
 
 use crate::high::{Sls, entry};
 use crate::origin::Place;
@@ -15,6 +15,8 @@ use crate::{High, Matches, Problems};
 const MAX_IDS: usize = 1_000_000;
 /// Where automatic `order` numbers start, leaving room for those that users write.
 const FIRST_ORDER: i64 = 10_000;
+/// Memory for loading one file of many states.
+const BYTES_A_FILE: usize = 256 << 10;
 
 struct Loader<'a> {
     cx: &'a Probe,
@@ -101,6 +103,7 @@ impl<'a> Loader<'a> {
     }
 
     fn load(&mut self, name: &str, template: &Template<'_>) -> Result<()> {
+        sys::memory::make_ready(BYTES_A_FILE);
         let Some((mut sls, place)) = self.render(name, template) else { return Ok(()) };
         if !self.including.is_empty() {
             let chain: Value = self.including.iter().rev().collect();
@@ -184,7 +187,7 @@ impl<'a> Loader<'a> {
     fn number(&mut self, declarations: std::ops::Range<usize>) {
         let declarations = self.high.declarations[declarations].values_mut();
         for block in declarations.flat_map(|it| &mut it.blocks).filter(|it| !it.has("order")) {
-            block.arguments.push(map! { "order" => self.next_order }.into());
+            block.arguments.push(map! { shared!("order") => self.next_order }.into());
             self.next_order += 1;
         }
     }

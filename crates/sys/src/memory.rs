@@ -4,6 +4,8 @@
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+const HEAP_STEP: c_int = 16 << 20;
+
 static ENDS_WITH_ITS_JOB: AtomicBool = AtomicBool::new(false);
 
 /// For a process that does one job and ends. Its heap grows in big steps and is never trimmed, and
@@ -13,11 +15,30 @@ pub fn expect_one_job() {
     #[cfg(target_env = "gnu")]
     // SAFETY: these only tune the allocator.
     unsafe {
-        const STEP: c_int = 16 << 20;
-        libc::mallopt(libc::M_TOP_PAD, STEP);
+        libc::mallopt(libc::M_TOP_PAD, HEAP_STEP);
         libc::mallopt(libc::M_TRIM_THRESHOLD, c_int::MAX);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, STEP);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, HEAP_STEP);
     }
+}
+
+/// Has the kernel supply the next `bytes` of a job's heap at once, which takes about half as long as
+/// a fault for each page. What is not needed after all serves later allocations.
+pub fn make_ready(bytes: usize) {
+    if !ENDS_WITH_ITS_JOB.load(Ordering::Relaxed) {
+        return;
+    }
+    // A block of the heap's whole step would be mapped on its own, and unmapped when it is dropped.
+    let mut block = Vec::<u8>::with_capacity(bytes.min(HEAP_STEP as usize / 2));
+    let skipped = block.as_ptr().align_offset(page_bytes());
+    if let Some(pages) = block.spare_capacity_mut().get_mut(skipped..) {
+        // SAFETY: it changes no content. Before Linux 5.14 it fails, and pages come one by one.
+        unsafe { libc::madvise(pages.as_mut_ptr().cast(), pages.len(), libc::MADV_POPULATE_WRITE) };
+    }
+}
+
+fn page_bytes() -> usize {
+    // SAFETY: it only reads a constant of the system.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }
 
 /// Drops plain data that a job is done with as it ends, unless the process's end will free it.
@@ -49,7 +70,7 @@ unsafe extern "C" fn unmap_read_only_segments(
     let (base, headers, page) = unsafe {
         let object = &*object;
         let headers = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
-        (object.dlpi_addr as usize, headers, libc::sysconf(libc::_SC_PAGESIZE) as usize)
+        (object.dlpi_addr as usize, headers, page_bytes())
     };
     for header in headers.iter().filter(|it| it.p_type == libc::PT_LOAD) {
         let start = base + header.p_vaddr as usize;

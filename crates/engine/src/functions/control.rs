@@ -55,7 +55,7 @@ fn edit(cx: &Ctx, jid: &str, change: impl FnOnce(&mut Map)) -> Result<()> {
     let path = pauses::path(cx, jid)?;
     let mut requests = stored::read(&path)?.unwrap_or_default();
     change(&mut requests);
-    stored::write(&path, requests)
+    stored::write(&path, requests).map(|()| pauses::doubt(cx))
 }
 
 /// Keeps `states` from running: SLS names, state functions, globs of those, or `highstate`.

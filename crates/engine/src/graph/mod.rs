@@ -7,18 +7,21 @@ mod outline;
 mod remote;
 mod targets;
 
-use indexmap::IndexMap;
+use foldhash::HashMap;
+use smallvec::SmallVec;
 use value::Value;
 
 use crate::high::entry;
 use crate::{Chunk, Problems, Requisite};
 pub use remote::{Remote, RemoteId};
-pub(crate) use targets::Targets;
+pub(crate) use targets::{Found, Targets};
 
 /// An index into [`Graph::chunks`].
 pub type ChunkId = usize;
 /// An index into [`Graph::nodes`]. A chunk's own node has the chunk's index.
 pub type NodeId = usize;
+
+type Kinds = SmallVec<[Requisite; 8]>;
 
 pub struct Graph {
     /// In the order of their declarations.
@@ -30,6 +33,9 @@ pub struct Graph {
     pub remotes: Vec<Remote>,
     /// For each chunk that a `prereq` names, the node of its dry run.
     previews: Vec<Option<NodeId>>,
+    /// For a node and one of its dependents, the place of that among them. Kept only for nodes with
+    /// too many to search.
+    places: HashMap<(NodeId, NodeId), usize>,
 }
 
 pub struct Node {
@@ -39,7 +45,7 @@ pub struct Node {
     pub needs: Vec<(NodeId, Requisite)>,
     pub remotes: Vec<(RemoteId, Requisite)>,
     /// Each with the kinds of edge that lead to it.
-    pub(crate) dependents: IndexMap<NodeId, Vec<Requisite>, foldhash::fast::RandomState>,
+    pub(crate) dependents: SmallVec<[(NodeId, Kinds); 1]>,
 }
 
 impl Node {
@@ -49,7 +55,7 @@ impl Node {
             is_preview,
             needs: Vec::new(),
             remotes: Vec::new(),
-            dependents: IndexMap::default(),
+            dependents: SmallVec::new(),
         }
     }
 }
@@ -59,15 +65,15 @@ impl Graph {
     pub fn new(chunks: Vec<Chunk>, disabled: &[String], problems: &mut Problems) -> Self {
         let nodes = (0..chunks.len()).map(|chunk| Node::new(chunk, false)).collect();
         let previews = vec![None; chunks.len()];
-        let mut graph =
-            Self { chunks: Vec::new(), nodes, order: Vec::new(), remotes: Vec::new(), previews };
+        let (order, remotes, places) = Default::default();
+        let mut graph = Self { chunks: Vec::new(), nodes, order, remotes, previews, places };
         let mut targets = Targets::new(&chunks);
         let is_disabled = |kind: &Requisite| disabled.iter().any(|it| it == kind.keyword());
         let kinds: Vec<_> = Requisite::ALL.into_iter().filter(|it| !is_disabled(it)).collect();
         let skips_remotes = disabled.iter().any(|it| it == "remote");
         for (id, chunk) in chunks.iter().enumerate() {
-            for &kind in &kinds {
-                for written in chunk.list(kind.keyword()) {
+            for (kind, listed) in requisites(chunk, &kinds) {
+                for written in listed {
                     for target in resolve(&mut targets, chunk, kind, written, problems) {
                         graph.link(id, kind, target);
                     }
@@ -144,11 +150,30 @@ impl Graph {
     }
 
     fn add_edge(&mut self, need: NodeId, dependent: NodeId, kind: Requisite) {
-        let kinds = self.nodes[need].dependents.entry(dependent).or_default();
+        let place = self.place_among_dependents(need, dependent);
+        let kinds = &mut self.nodes[need].dependents[place].1;
         if !kinds.contains(&kind) {
             kinds.push(kind);
             self.nodes[dependent].needs.push((need, kind));
         }
+    }
+
+    /// Adds it if it is new.
+    fn place_among_dependents(&mut self, need: NodeId, dependent: NodeId) -> usize {
+        const SEARCHED: usize = 64;
+        let dependents = &mut self.nodes[need].dependents;
+        let (count, first) = (dependents.len(), dependents.iter().take(SEARCHED));
+        let place = first.map(|it| it.0).position(|it| it == dependent).unwrap_or_else(|| {
+            if count < SEARCHED {
+                count
+            } else {
+                *self.places.entry((need, dependent)).or_insert(count)
+            }
+        });
+        if place == count {
+            dependents.push((dependent, Kinds::new()));
+        }
+        place
     }
 
     fn mark_prereqs(&mut self) {
@@ -163,6 +188,20 @@ impl Graph {
     }
 }
 
+/// The lists that a chunk has of these kinds, in their order.
+fn requisites<'a>(
+    chunk: &'a Chunk,
+    kinds: &[Requisite],
+) -> SmallVec<[(Requisite, &'a [Value]); 4]> {
+    let list = |(name, listed): (&Value, &'a Value)| {
+        let listed = listed.as_list()?;
+        Some((Requisite::named(name.as_str()?).filter(|kind| kinds.contains(kind))?, listed))
+    };
+    let mut lists: SmallVec<_> = chunk.low.iter().filter_map(list).collect();
+    lists.sort_by_key(|(kind, _): &(Requisite, _)| kinds.iter().position(|it| it == kind));
+    lists
+}
+
 /// The chunks that one entry of a requisite list names.
 fn resolve(
     targets: &mut Targets<'_>,
@@ -170,9 +209,9 @@ fn resolve(
     kind: Requisite,
     written: &Value,
     problems: &mut Problems,
-) -> Vec<ChunkId> {
+) -> Found {
     let (module, name) = entry(written).unwrap_or(("id", written));
-    let module = module.split('.').next().unwrap_or_default();
+    let module = &module[..module.bytes().position(|byte| byte == b'.').unwrap_or(module.len())];
     let keyword = kind.keyword();
     let owner = || format!("in state [{}] in SLS [{}]", chunk.name(), chunk.sls());
     match name {
@@ -184,7 +223,7 @@ fn resolve(
             problems.dangling(name, message, |error| {
                 targets.advise(error.at(chunk.origin.item(written)), module, name)
             });
-            Vec::new()
+            Found::new()
         }),
         Value::Bool(_) | Value::Int(_) | Value::Float(_) if written.as_map().is_some() => {
             let message = format!(
@@ -192,9 +231,9 @@ fn resolve(
                 owner()
             );
             problems.error(message, |error| error.at(chunk.origin.item(written)));
-            Vec::new()
+            Found::new()
         }
         // It is remote, nothing was named, or the check of shapes has refused it already.
-        _ => Vec::new(),
+        _ => Found::new(),
     }
 }

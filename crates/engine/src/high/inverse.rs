@@ -1,8 +1,9 @@
 //! The `_in` requisites and `use`: arguments that one state writes into another.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use foldhash::{HashMap, HashSet};
 use value::{Value, list, map};
 
 use super::exclude::Excluded;
@@ -42,7 +43,13 @@ struct Resolver<'a> {
     /// The IDs that some `_in` requisite has reached.
     reached: HashSet<usize>,
     /// Made together at the end, so that `use` copies only what a state itself declares.
-    additions: Vec<(Address, Value)>,
+    additions: Vec<(Address, Addition)>,
+}
+
+enum Addition {
+    Argument(Value),
+    /// One more under a requisite's keyword.
+    Target(&'static str, Value),
 }
 
 pub fn apply(high: &mut High, excluded: &Excluded, disabled: &[String], problems: &mut Problems) {
@@ -50,7 +57,7 @@ pub fn apply(high: &mut High, excluded: &Excluded, disabled: &[String], problems
         high,
         by_argument: ByArgument::default(),
         by_sls: OnceCell::new(),
-        reached: HashSet::new(),
+        reached: HashSet::default(),
         additions: Vec::new(),
     };
     for (position, (id, declaration)) in high.declarations.iter().enumerate() {
@@ -64,8 +71,14 @@ pub fn apply(high: &mut High, excluded: &Excluded, disabled: &[String], problems
             }
         }
     }
-    for ((position, index), argument) in resolver.additions {
-        high.declarations[position].blocks[index].merge(&argument);
+    for ((position, index), addition) in resolver.additions {
+        let block = &mut high.declarations[position].blocks[index];
+        match addition {
+            Addition::Argument(argument) => block.merge(&argument),
+            Addition::Target(keyword, target) => {
+                block.merge(&map! { keyword => list![target] }.into())
+            }
+        }
     }
 }
 
@@ -94,7 +107,7 @@ fn references(from: Address, block: &Block) -> impl Iterator<Item = Reference<'_
 }
 
 impl<'a> Resolver<'a> {
-    fn at(&self, (position, index): Address) -> (&'a str, &'a Declaration, &'a Block) {
+    fn at(&self, (position, index): Address) -> (&'a Arc<str>, &'a Declaration, &'a Block) {
         let (id, declaration) =
             self.high.declarations.get_index(position).expect("addresses come from this map");
         (id, declaration, &declaration.blocks[index])
@@ -109,8 +122,8 @@ impl<'a> Resolver<'a> {
         for target in targets {
             match direct_form(reference.keyword) {
                 Some(direct) => {
-                    let back = map! { direct => list![map! { block.module.clone() => id }] };
-                    self.additions.push((target, back.into()));
+                    let back = map! { block.module.clone() => id.clone() };
+                    self.additions.push((target, Addition::Target(direct, back.into())));
                     self.reached.insert(target.0);
                 }
                 None if reference.keyword == "use" => self.share(target, reference.from),
@@ -152,7 +165,7 @@ impl<'a> Resolver<'a> {
 
     fn by_sls(&self) -> &HashMap<&'a str, Vec<Address>> {
         self.by_sls.get_or_init(|| {
-            let mut by_sls = HashMap::<_, Vec<_>>::new();
+            let mut by_sls = HashMap::<_, Vec<_>>::default();
             for (position, declaration) in self.high.declarations.values().enumerate() {
                 let blocks = (0..declaration.blocks.len()).map(|index| (position, index));
                 by_sls.entry(declaration.sls_name()).or_default().extend(blocks);
@@ -169,7 +182,7 @@ impl<'a> Resolver<'a> {
                 !NOT_SHARED.contains(&name) && direct_form(name).is_none() && !taker.has(name)
             })
         });
-        self.additions.extend(shared.map(|argument| (to, argument.clone())));
+        self.additions.extend(shared.map(|argument| (to, Addition::Argument(argument.clone()))));
     }
 
     /// Salt passes over some targets that lead nowhere. Working trees have those, so they get a

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
-use value::{Map, Value, map};
+use value::{Map, Value, map, shared};
 
 use crate::Problems;
 use crate::origin::{Origin, Place};
@@ -148,13 +148,13 @@ impl Declaration {
     }
 
     /// The keys that say where it came from.
-    pub fn provenance(&self) -> impl Iterator<Item = (&'static str, Value)> + use<> {
+    pub fn provenance(&self) -> impl Iterator<Item = (Value, Value)> + use<> {
         let entries = [
-            ("__sls__", self.sls.clone().map(Value::from)),
-            ("__env__", self.saltenv.clone().map(Value::from)),
-            ("__sls_included_from__", self.included_from.clone()),
+            self.sls.clone().map(|sls| (shared!("__sls__"), sls.into())),
+            self.saltenv.clone().map(|saltenv| (shared!("__env__"), saltenv.into())),
+            self.included_from.clone().map(|chain| (shared!("__sls_included_from__"), chain)),
         ];
-        entries.into_iter().filter_map(|(key, value)| Some((key, value?)))
+        entries.into_iter().flatten()
     }
 
     fn to_map(&self) -> Map {

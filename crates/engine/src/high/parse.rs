@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use value::{Map, Value};
 
 use super::{Block, Declaration};
@@ -23,6 +24,8 @@ struct Parser<'a> {
     blank: Declaration,
     problems: &'a mut Problems,
     sls: Sls,
+    /// The module and the function in each key such as `file.managed`, so that states share them.
+    functions: HashMap<String, (Arc<str>, Option<Value>)>,
 }
 
 impl Sls {
@@ -34,7 +37,8 @@ impl Sls {
     ) -> Self {
         let (sls, saltenv) = (Some(name.into()), Some(saltenv.into()));
         let blank = Declaration { sls, saltenv, ..Declaration::default() };
-        let mut parser = Parser { blank, problems, sls: Self::default() };
+        let mut parser = Parser::new(blank, problems);
+        parser.sls.declarations.reserve_exact(data.len());
         for (key, body) in data {
             let place = place.child(key);
             match key.as_str() {
@@ -49,7 +53,7 @@ impl Sls {
 
     /// Reads what [`High::to_map`](super::High::to_map) writes.
     pub(super) fn from_high_data(data: &Map, problems: &mut Problems) -> Self {
-        let mut parser = Parser { blank: Declaration::default(), problems, sls: Self::default() };
+        let mut parser = Parser::new(Declaration::default(), problems);
         let nowhere = Place::default();
         for (key, body) in data {
             match key.as_str() {
@@ -68,7 +72,11 @@ impl Sls {
     }
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(blank: Declaration, problems: &'a mut Problems) -> Self {
+        Self { blank, problems, sls: Sls::default(), functions: HashMap::default() }
+    }
+
     fn error(&mut self, message: String, place: &Place) {
         self.problems.error(message, |error| error.at(place.locate()));
     }
@@ -119,7 +127,7 @@ impl Parser<'_> {
             _ if id.starts_with("__") => return,
             Value::Map(body) => self.declaration(id, body, place),
             Value::Str(function) if function.contains('.') => {
-                let block = block(function, &[], Origin::new(place.clone(), Value::Null));
+                let block = self.block(function, &[], Origin::new(place.clone(), Value::Null));
                 Declaration { blocks: vec![block], place, ..self.blank.clone() }
             }
             _ => {
@@ -164,7 +172,7 @@ impl Parser<'_> {
             };
             return self.dropped(id, message, &place);
         };
-        let block = block(&text_of(key), arguments, Origin::new(place.clone(), value.clone()));
+        let block = self.block(&text_of(key), arguments, Origin::new(place, value.clone()));
         if declaration.position(&block.module).is_none() {
             declaration.blocks.reserve_exact(1);
             return declaration.blocks.push(block);
@@ -173,18 +181,21 @@ impl Parser<'_> {
             "ID '{id}' in SLS '{sls}' contains multiple state declarations of the same type"
         );
         let hint = format!("give '{key}' an ID of its own");
-        self.problems.error(message, |error| error.at(place.locate()).with_hint(hint));
+        self.problems.error(message, |error| error.at(block.origin.declaration()).with_hint(hint));
     }
-}
 
-/// `key` is a module, with or without a function.
-fn block(key: &str, arguments: &[Value], origin: Origin) -> Block {
-    let mut parts = key.split('.');
-    let module = parts.next().unwrap_or_default().into();
-    // With room for the function and for the `order` that most states are given.
-    let mut all = Vec::with_capacity(arguments.len() + 2);
-    all.extend(arguments.iter().cloned().chain(parts.next().map(Value::from)));
-    Block { module, arguments: all, origin }
+    /// `key` is a module, with or without a function.
+    fn block(&mut self, key: &str, arguments: &[Value], origin: Origin) -> Block {
+        let (module, function) = self.functions.get(key).cloned().unwrap_or_else(|| {
+            let mut parts = key.split('.');
+            let split = (parts.next().unwrap_or_default().into(), parts.next().map(Value::from));
+            self.functions.entry(key.into()).or_insert(split).clone()
+        });
+        // With room for the function and for the `order` that most states are given.
+        let mut all = Vec::with_capacity(arguments.len() + 2);
+        all.extend(arguments.iter().cloned().chain(function));
+        Block { module, arguments: all, origin }
+    }
 }
 
 fn text_of(key: &Value) -> Cow<'_, str> {

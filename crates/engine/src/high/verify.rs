@@ -1,5 +1,6 @@
 //! Checks the shape of a state's arguments.
 
+use smallvec::SmallVec;
 use value::Value;
 
 use super::{Block, entry};
@@ -48,7 +49,7 @@ pub fn block(id: &str, sls: &str, block: &Block, problems: &mut Problems) {
 }
 
 fn functions(id: &str, sls: &str, block: &Block, problems: &mut Problems) {
-    let functions: Vec<_> = block.arguments.iter().filter_map(Value::as_str).collect();
+    let functions: SmallVec<[_; 1]> = block.arguments.iter().filter_map(Value::as_str).collect();
     let locate = |function: &str| block.origin.entry(&function.into());
     for function in functions.iter().filter(|function| function.trim().contains(' ')) {
         let message = format!(

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use value::{Map, Value, map};
 
-use crate::graph::{ChunkId, Targets};
+use crate::graph::{ChunkId, Found, Targets};
 use crate::high::entry;
 use crate::{Chunk, Graph, Problems, keywords};
 
@@ -29,7 +29,7 @@ pub fn collect(graph: &Graph, results: &Map) -> (Graph, IndexMap<String, Map>) {
             if written.as_map().is_some() {
                 mistakes.extend([mistake(module, name)]);
             }
-            Vec::new()
+            Found::new()
         })
     };
     for &id in graph.order.iter().filter(listens) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use api::Outcome;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use value::{Map, Value};
+use value::{Map, Value, shared};
 
 use crate::{Chunk, Summary};
 
@@ -81,11 +81,11 @@ impl Report {
         if self.reach == Reach::Skipped {
             result.insert("__state_ran__", false);
         }
-        result.insert("__sls__", chunk.sls());
-        result.insert("__run_num__", number);
-        result.insert("start_time", self.started.strftime("%H:%M:%S%.6f").to_string());
-        result.insert("duration", self.duration.as_micros() as f64 / 1000.0);
-        result.insert("__id__", chunk.id.clone());
+        result.insert(shared!("__sls__"), chunk.sls());
+        result.insert(shared!("__run_num__"), number);
+        result.insert(shared!("start_time"), self.started.strftime("%H:%M:%S%.6f").to_string());
+        result.insert(shared!("duration"), self.duration.as_micros() as f64 / 1000.0);
+        result.insert(shared!("__id__"), chunk.id.clone());
         result
     }
 }
