@@ -117,10 +117,10 @@ pub fn expand(cx: &Probe, high: &High, problems: &mut Problems) -> Vec<Chunk> {
 }
 
 fn from_block(id: &Arc<str>, from: &Declaration, block: &Block) -> Option<(Chunk, Vec<Value>)> {
-    let Value::Str(function) = block.arguments.iter().rfind(|it| it.as_str().is_some())?.clone()
-    else {
-        return None;
-    };
+    let function = block.arguments.iter().rev().find_map(|argument| match argument {
+        Value::Str(function) => Some(function.clone()),
+        _ => None,
+    })?;
     let mut low = Map::with_capacity(block.arguments.len() + OWN_KEYS);
     low.extend([(shared!("state"), block.module.clone()), (shared!("name"), id.clone())]);
     low.extend(from.provenance());

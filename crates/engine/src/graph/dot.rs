@@ -8,7 +8,7 @@ impl Graph {
             format!("  \"{}\" [label=\"{}\"];\n", self.dot_name(node), self.dot_label(node))
         });
         let edges = self.nodes.iter().enumerate().flat_map(|(need, node)| {
-            node.dependents.iter().flat_map(move |&(dependent, ref kinds)| {
+            node.dependents.iter().flat_map(move |(dependent, kinds)| {
                 let (from, to) = (self.dot_name(need), self.dot_name(dependent));
                 let line = move |label| format!("  \"{from}\" -> \"{to}\" [label=\"{label}\"];\n");
                 kinds.iter().map(|kind| kind.keyword()).map(line)

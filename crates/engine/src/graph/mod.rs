@@ -1,18 +1,19 @@
 //! The requisite graph of a run, and the order that follows from it.
 
 mod cycle;
+mod dependents;
 mod dot;
 mod order;
 mod outline;
 mod remote;
 mod targets;
 
-use foldhash::HashMap;
 use smallvec::SmallVec;
 use value::Value;
 
 use crate::high::entry;
 use crate::{Chunk, Problems, Requisite};
+use dependents::Dependents;
 pub use remote::{Remote, RemoteId};
 pub(crate) use targets::{Found, Targets};
 
@@ -20,8 +21,6 @@ pub(crate) use targets::{Found, Targets};
 pub type ChunkId = usize;
 /// An index into [`Graph::nodes`]. A chunk's own node has the chunk's index.
 pub type NodeId = usize;
-
-type Kinds = SmallVec<[Requisite; 8]>;
 
 pub struct Graph {
     /// In the order of their declarations.
@@ -33,9 +32,6 @@ pub struct Graph {
     pub remotes: Vec<Remote>,
     /// For each chunk that a `prereq` names, the node of its dry run.
     previews: Vec<Option<NodeId>>,
-    /// For a node and one of its dependents, the place of that among them. Kept only for nodes with
-    /// too many to search.
-    places: HashMap<(NodeId, NodeId), usize>,
 }
 
 pub struct Node {
@@ -44,8 +40,7 @@ pub struct Node {
     pub is_preview: bool,
     pub needs: Vec<(NodeId, Requisite)>,
     pub remotes: Vec<(RemoteId, Requisite)>,
-    /// Each with the kinds of edge that lead to it.
-    pub(crate) dependents: SmallVec<[(NodeId, Kinds); 1]>,
+    pub(crate) dependents: Dependents,
 }
 
 impl Node {
@@ -55,7 +50,7 @@ impl Node {
             is_preview,
             needs: Vec::new(),
             remotes: Vec::new(),
-            dependents: SmallVec::new(),
+            dependents: Dependents::default(),
         }
     }
 }
@@ -65,8 +60,8 @@ impl Graph {
     pub fn new(chunks: Vec<Chunk>, disabled: &[String], problems: &mut Problems) -> Self {
         let nodes = (0..chunks.len()).map(|chunk| Node::new(chunk, false)).collect();
         let previews = vec![None; chunks.len()];
-        let (order, remotes, places) = Default::default();
-        let mut graph = Self { chunks: Vec::new(), nodes, order, remotes, previews, places };
+        let mut graph =
+            Self { chunks: Vec::new(), nodes, order: Vec::new(), remotes: Vec::new(), previews };
         let mut targets = Targets::new(&chunks);
         let is_disabled = |kind: &Requisite| disabled.iter().any(|it| it == kind.keyword());
         let kinds: Vec<_> = Requisite::ALL.into_iter().filter(|it| !is_disabled(it)).collect();
@@ -150,30 +145,9 @@ impl Graph {
     }
 
     fn add_edge(&mut self, need: NodeId, dependent: NodeId, kind: Requisite) {
-        let place = self.place_among_dependents(need, dependent);
-        let kinds = &mut self.nodes[need].dependents[place].1;
-        if !kinds.contains(&kind) {
-            kinds.push(kind);
+        if self.nodes[need].dependents.add(dependent, kind) {
             self.nodes[dependent].needs.push((need, kind));
         }
-    }
-
-    /// Adds it if it is new.
-    fn place_among_dependents(&mut self, need: NodeId, dependent: NodeId) -> usize {
-        const SEARCHED: usize = 64;
-        let dependents = &mut self.nodes[need].dependents;
-        let (count, first) = (dependents.len(), dependents.iter().take(SEARCHED));
-        let place = first.map(|it| it.0).position(|it| it == dependent).unwrap_or_else(|| {
-            if count < SEARCHED {
-                count
-            } else {
-                *self.places.entry((need, dependent)).or_insert(count)
-            }
-        });
-        if place == count {
-            dependents.push((dependent, Kinds::new()));
-        }
-        place
     }
 
     fn mark_prereqs(&mut self) {
@@ -211,7 +185,7 @@ fn resolve(
     problems: &mut Problems,
 ) -> Found {
     let (module, name) = entry(written).unwrap_or(("id", written));
-    let module = &module[..module.bytes().position(|byte| byte == b'.').unwrap_or(module.len())];
+    let module = module.split('.').next().unwrap_or_default();
     let keyword = kind.keyword();
     let owner = || format!("in state [{}] in SLS [{}]", chunk.name(), chunk.sls());
     match name {

@@ -93,7 +93,7 @@ fn place_all(chunks: &[Chunk], nodes: &[Node], orders: &mut [Order]) -> Vec<Node
     let mut sorted = Vec::with_capacity(nodes.len());
     while let Some(Reverse(Ready { node, .. })) = heap.pop() {
         sorted.push(node);
-        for &(dependent, ref kinds) in &nodes[node].dependents {
+        for (dependent, kinds) in nodes[node].dependents.iter() {
             unplaced_needs[dependent] -= kinds.len();
             if unplaced_needs[dependent] == 0 {
                 heap.push(ready(dependent));
@@ -114,11 +114,11 @@ fn default_order(orders: &[Order]) -> i128 {
 
 fn urgency_of_dependents(nodes: &[Node], node: NodeId, orders: &[Order], default: i128) -> f64 {
     let (mut urgency, mut strongest) = (f64::INFINITY, None::<Requisite>);
-    for (dependent, kinds) in &nodes[node].dependents {
+    for (dependent, kinds) in nodes[node].dependents.iter() {
         let kind = kinds.iter().max().copied();
         if kind >= strongest {
             strongest = kind;
-            let written = orders[nodes[*dependent].chunk].value.as_ref();
+            let written = orders[nodes[dependent].chunk].value.as_ref();
             urgency = urgency.min(written.map_or(f64::INFINITY, |it| float(&number(it, default))));
         }
     }

@@ -48,7 +48,7 @@ struct Resolver<'a> {
 
 enum Addition {
     Argument(Value),
-    /// One more under a requisite's keyword.
+    /// One more under a requisite's keyword. There can be thousands, so each is kept bare.
     Target(&'static str, Value),
 }
 

@@ -198,7 +198,7 @@ impl<'a> Schedule<'a> {
 
     fn settle(&mut self, node: NodeId, summary: Summary) {
         self.progress[node] = Progress::Finished(summary);
-        for &(dependent, ref kinds) in &self.graph.nodes[node].dependents {
+        for (dependent, kinds) in self.graph.nodes[node].dependents.iter() {
             self.unfinished_needs[dependent] -= kinds.len();
             self.release_if_free(dependent);
         }

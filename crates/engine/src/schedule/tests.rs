@@ -267,6 +267,6 @@ fn a_state_with_many_dependents_has_one_edge_of_a_kind_to_each() {
     let others = (0..200).map(|n| format!("ok{n}: {{require: [ok, ok], watch: [ok]}}\n"));
     let graph = graph(&(others.collect::<String>() + "ok: {}"));
     let both = [Requisite::Require, Requisite::Watch];
-    let edges = graph.nodes[200].dependents.iter().map(|(node, kinds)| (*node, &kinds[..]));
+    let edges = graph.nodes[200].dependents.iter();
     assert!(edges.eq((0..200).map(|node| (node, &both[..]))));
 }
