@@ -8,6 +8,7 @@ use config::Config;
 use proto::JidClock;
 use proto::event::{Bus, Event};
 use store::{KeyDir, Store, Writer};
+use tokio::sync::Notify;
 use value::Map;
 
 use crate::access::{Access, Ledger};
@@ -59,6 +60,8 @@ pub(crate) struct Master {
     pub meetings: Meetings,
     pub pools: Pools,
     pub metrics: crate::metrics::Metrics,
+    /// Told of each of the master's own events.
+    pub activity: Notify,
 }
 
 impl Master {
@@ -79,5 +82,6 @@ impl Master {
         self.bus.fire(&event);
         self.metrics.note_event(&event.tag, &event.data);
         self.reactor.offer(event);
+        self.activity.notify_one();
     }
 }

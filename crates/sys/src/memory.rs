@@ -1,9 +1,12 @@
-//! A daemon gives back the memory that it needed only to start, and a job spends little on its own.
+//! A daemon gives back the memory that it does not need while idle, and a job spends little on its own.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
+/// How long a daemon has had nothing to do when it calls [`shed_code_over`].
+pub const QUIET_SPELL: Duration = Duration::from_millis(250);
 const HEAP_STEP: c_int = 16 << 20;
 
 static ENDS_WITH_ITS_JOB: AtomicBool = AtomicBool::new(false);
@@ -48,14 +51,32 @@ pub fn discard<T>(data: T) {
     }
 }
 
-/// Returns the free part of the heap, and unmaps the program's own code and constants. Those that
-/// are still used come back from the page cache as they are touched.
+/// Returns the free part of the heap, and unmaps the program's own code and constants.
 pub fn shed() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it only hands free pages of the allocator to the kernel.
     unsafe {
         libc::malloc_trim(0);
     }
+    unmap_code();
+}
+
+/// Unmaps the program's code and constants if more than `bytes` of files are resident. They add up as
+/// work varies, and much faster where the kernel caches the program in large pieces, since it maps
+/// those whole. With `bytes` above what routine work touches, that work never has to map them again.
+pub fn shed_code_over(bytes: usize) {
+    if resident_file_bytes().is_some_and(|resident| resident > bytes) {
+        unmap_code();
+    }
+}
+
+fn resident_file_bytes() -> Option<usize> {
+    let sizes = std::fs::read_to_string("/proc/self/statm").ok()?;
+    Some(sizes.split(' ').nth(2)?.parse::<usize>().ok()? * page_bytes())
+}
+
+/// What is still used comes back from the page cache as it is touched.
+fn unmap_code() {
     // SAFETY: the callback has the required signature, and does not use the last argument.
     unsafe { libc::dl_iterate_phdr(Some(unmap_read_only_segments), std::ptr::null_mut()) };
 }

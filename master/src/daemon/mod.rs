@@ -114,6 +114,7 @@ fn assemble(
         store,
         bus,
         reactor,
+        activity: Default::default(),
     };
     Ok((master.into(), (written, reactions)))
 }
@@ -154,6 +155,7 @@ async fn serve(
     tasks.spawn(crate::delivery::watch_deadlines(master.clone()));
     tasks.spawn(timetable::run(master.clone()));
     tasks.spawn(upkeep::ping_after_rotations(master.clone()));
+    tasks.spawn(upkeep::shed_when_quiet(master.clone()));
     sys::memory::shed();
     tracing::info!("The master is ready");
     tell_systemd("READY=1");

@@ -7,6 +7,7 @@ use std::time::Duration;
 use api::Result;
 use proto::MinionId;
 use store::{Change, Retention};
+use sys::memory::QUIET_SPELL;
 use value::{Value, map};
 
 use crate::access::Principal;
@@ -16,6 +17,8 @@ use crate::publish::{self, job_folders, publish};
 use crate::roster::{self, Changes};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
+/// A little more than signing minions in and pinging them touches, with the libraries.
+const IDLE_CODE_BYTES: usize = 15 << 20;
 
 pub async fn run(master: Arc<Master>) -> Result<()> {
     let mut present = BTreeSet::new();
@@ -32,6 +35,14 @@ pub async fn run(master: Arc<Master>) -> Result<()> {
             present =
                 master.work(Pool::Control, move |it| Ok(announce_presence(it, &present))).await?;
         }
+    }
+}
+
+pub async fn shed_when_quiet(master: Arc<Master>) -> Result<()> {
+    loop {
+        master.activity.notified().await;
+        while tokio::time::timeout(QUIET_SPELL, master.activity.notified()).await.is_ok() {}
+        sys::memory::shed_code_over(IDLE_CODE_BYTES);
     }
 }
 

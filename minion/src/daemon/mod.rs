@@ -25,6 +25,7 @@ use proto::event::{Bus, BusOptions, Event};
 use proto::message::{EventBatch, Job, Request};
 use proto::zmtp::Endpoint;
 use proto::{Jid, JidClock};
+use sys::memory::QUIET_SPELL;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use value::{Map, Value, map};
@@ -44,6 +45,8 @@ use crate::{local, masters};
 const INPUTS: usize = 256;
 /// How long queued returns and events may delay a shutdown.
 const LAST_WORDS: Duration = Duration::from_secs(2);
+/// A little more than answering a ping touches, with the libraries.
+const IDLE_CODE_BYTES: usize = 7 << 20;
 
 /// Why the daemon stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -221,6 +224,7 @@ impl Daemon {
         }
         self.reload_routines();
         tell_systemd("READY=1");
+        let mut was_busy = true;
         let ending = loop {
             tokio::select! {
                 _ = terminate.recv() => break Ending::Signalled,
@@ -228,7 +232,13 @@ impl Daemon {
                 Some(input) = inputs.recv() => self.on_input(input),
                 Some(event) = events.recv() => self.on_event(event),
                 () = self.routines.next_due() => self.run_due(),
+                () = tokio::time::sleep(QUIET_SPELL), if was_busy => {
+                    sys::memory::shed_code_over(IDLE_CODE_BYTES);
+                    was_busy = false;
+                    continue;
+                }
             }
+            was_busy = true;
             if self.peers.iter().all(|peer| peer.is_rejected) {
                 break Ending::Rejected;
             }
