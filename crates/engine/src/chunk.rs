@@ -19,6 +19,9 @@ const WATCHING_MODULES: &[&str] =
 const WATCHING_WITH_DOCKER: &[&str] = &["docker_container", "docker_image"];
 /// How many keys a chunk usually has besides its arguments.
 const OWN_KEYS: usize = 5;
+/// How many chunks get their memory at once, and about how much each takes.
+const BATCH: usize = 256;
+const BYTES_A_CHUNK: usize = 1 << 10;
 
 #[derive(Clone)]
 pub struct Chunk {
@@ -101,7 +104,10 @@ pub fn can_watch(cx: &Probe, module: &str) -> bool {
 /// Opens `names`, and gives the chunks in the order of their declarations.
 pub fn expand(cx: &Probe, high: &High, problems: &mut Problems) -> Vec<Chunk> {
     let mut chunks = Vec::with_capacity(high.declarations.len());
-    for (id, declaration) in &high.declarations {
+    for (position, (id, declaration)) in high.declarations.iter().enumerate() {
+        if position % BATCH == 0 {
+            sys::memory::make_ready(BATCH * BYTES_A_CHUNK);
+        }
         for block in &declaration.blocks {
             let Some((chunk, names)) = from_block(id, declaration, block) else { continue };
             let first = chunks.len();

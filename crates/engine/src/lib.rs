@@ -47,12 +47,8 @@ pub static MODULES: &[Module] = &[
     reporter::MODULE,
 ];
 
-/// About what a state takes as a chunk and a node.
-const BYTES_A_STATE: usize = 1200;
-
 /// Opens high data into chunks, and links and orders them.
 pub fn compile(cx: &Probe, high: &High, problems: &mut Problems) -> Graph {
-    sys::memory::make_ready(high.declarations.len() * BYTES_A_STATE);
     let chunks = chunk::expand(cx, high, problems);
     Graph::new(chunks, &cx.config().states.disabled_requisites, problems)
 }

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 /// How long a daemon has had nothing to do when it calls [`shed_code_over`].
 pub const QUIET_SPELL: Duration = Duration::from_millis(250);
-const HEAP_STEP: c_int = 16 << 20;
 
 static ENDS_WITH_ITS_JOB: AtomicBool = AtomicBool::new(false);
 
@@ -18,9 +17,10 @@ pub fn expect_one_job() {
     #[cfg(target_env = "gnu")]
     // SAFETY: these only tune the allocator.
     unsafe {
-        libc::mallopt(libc::M_TOP_PAD, HEAP_STEP);
+        const STEP: c_int = 16 << 20;
+        libc::mallopt(libc::M_TOP_PAD, STEP);
         libc::mallopt(libc::M_TRIM_THRESHOLD, c_int::MAX);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, HEAP_STEP);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, STEP);
     }
 }
 
@@ -30,8 +30,8 @@ pub fn make_ready(bytes: usize) {
     if !ENDS_WITH_ITS_JOB.load(Ordering::Relaxed) {
         return;
     }
-    // A block of the heap's whole step would be mapped on its own, and unmapped when it is dropped.
-    let mut block = Vec::<u8>::with_capacity(bytes.min(HEAP_STEP as usize / 2));
+    // Once it is dropped, this is where the allocator goes on.
+    let mut block = Vec::<u8>::with_capacity(bytes);
     let skipped = block.as_ptr().align_offset(page_bytes());
     if let Some(pages) = block.spare_capacity_mut().get_mut(skipped..) {
         // SAFETY: it changes no content. Before Linux 5.14 it fails, and pages come one by one.
