@@ -10,6 +10,7 @@ mod fuzz;
 mod graph;
 mod host;
 mod lab;
+mod linking;
 mod load;
 mod manual;
 mod master;

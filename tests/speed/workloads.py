@@ -35,7 +35,8 @@ class Workload:
 
 
 WORKLOADS = {
-    "call-ping": Workload(Side.call_ping, 9, 200),
+    # So short a command needs many rounds for a steady median.
+    "call-ping": Workload(Side.call_ping, 45, 200),
     "highstate-idle": Workload(Side.idle, 3, 100, apps=25, sites=10),
     "highstate-first": Workload(Side.first, 3, 15, apps=25, sites=10),
     "compile-5000": Workload(Side.compile, 3, 50, apps=100, sites=40),
