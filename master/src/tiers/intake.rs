@@ -134,7 +134,7 @@ impl Master {
     ) -> Result<()> {
         let conflict = |id| self.conflict(&self.tiers.below.read(), id);
         let before: Vec<_> = ids.iter().map(|id| (self.syndic_of(id), conflict(id))).collect();
-        let record = self.record_of(syndic);
+        let (record, standing) = (self.record_of(syndic), self.standing_of(syndic));
         change(&mut self.tiers.below.write());
 
         let (mut changes, mut heirs) = (Vec::new(), BTreeSet::new());
@@ -149,9 +149,15 @@ impl Master {
             }
         }
         self.store.apply(&changes)?;
-        self.census_changed(ids);
+        let has_new_standing = self.standing_of(syndic) != standing;
+        self.census_changed(ids.iter().chain(has_new_standing.then_some(syndic)));
         let changed = (self.record_of(syndic) != record).then_some(syndic);
         changed.into_iter().chain(&heirs).try_for_each(|id| self.save_record(id))
+    }
+
+    /// What our own census shows of a key: whether it counts as a minion, and whether it hides any.
+    fn standing_of(&self, syndic: &MinionId) -> Option<(bool, bool)> {
+        self.tiers.below.read().branch(syndic).map(|it| (it.is_minion, it.is_complete))
     }
 
     /// What makes the store agree with the claim that holds, or with there being none.

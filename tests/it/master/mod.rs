@@ -1,6 +1,7 @@
 //! A real master on loopback, and minions that are only its protocol, so that they can misbehave.
 
 mod accepted;
+mod census;
 mod daemon;
 mod key_command;
 mod metrics;
